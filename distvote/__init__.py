@@ -1,0 +1,1 @@
+"""District-level election analysis on Dask, xarray and Zarr."""

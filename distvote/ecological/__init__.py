@@ -1,0 +1,1 @@
+"""Ecological inference from precinct returns."""

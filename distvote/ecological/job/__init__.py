@@ -1,0 +1,1 @@
+"""The job kind: its file, inputs, units and tables."""

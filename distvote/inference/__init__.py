@@ -1,0 +1,1 @@
+"""What every Bayesian model shares: sampling in rounds, diagnostics, summaries and Stan."""

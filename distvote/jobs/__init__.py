@@ -1,0 +1,1 @@
+"""What the kinds of job share: the job file and the contract that each kind fulfils."""

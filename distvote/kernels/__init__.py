@@ -1,0 +1,1 @@
+"""Numerical building blocks that several models share: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""LogisTiCC forecasts of legislatures."""

@@ -1,0 +1,1 @@
+"""Labelled methods: no job file, store or cluster."""

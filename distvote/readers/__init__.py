@@ -1,0 +1,1 @@
+"""Users' files in, labelled tables out. Nothing after a reader sees a raw label."""

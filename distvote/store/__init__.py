@@ -1,0 +1,1 @@
+"""The Zarr store. It knows nothing about elections."""

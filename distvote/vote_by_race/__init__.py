@@ -1,0 +1,1 @@
+"""Vote by race in every district."""
