@@ -1,0 +1,148 @@
+"""The `distvote` command. Each command imports what it needs, so that `--help` is instant."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from distvote.errors import DistvoteError, InputError
+
+app = typer.Typer(
+    help="District-level election analysis.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+JobFile = Annotated[Path, typer.Argument(metavar="JOB", help="A TOML job file.")]
+StoreUrl = Annotated[str, typer.Argument(metavar="STORE", help="A store's folder or URL.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override one key of the job."),
+]
+Workers = Annotated[int | None, typer.Option(min=1, help="Local workers. Default: one per core.")]
+
+
+def _overrides(assignments: list[str] | None) -> dict[str, Any]:
+    from distvote.jobs.loading import parse_override
+
+    return dict(parse_override(assignment) for assignment in assignments or [])
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]")] = None,
+    kind: Annotated[str, typer.Option(help="vote-by-race, logisticc or ecological.")] = (
+        "vote-by-race"
+    ),
+    workers: Workers = None,
+) -> None:
+    """Simulate inputs with known truth, run them and print the error."""
+    from distvote.commands.demo import run_demo
+
+    run_demo(kind, folder or Path("distvote-demo") / kind, workers)
+
+
+@app.command()
+def check(
+    job: JobFile,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    overrides: Overrides = None,
+) -> None:
+    """Read and validate a job's inputs, and say what was understood."""
+    from distvote import api
+
+    found = api.check(job, overrides=_overrides(overrides))
+    if as_json:
+        print(json.dumps(found, indent=2))
+        return
+    for key, rows in found["inputs"].items():
+        print(f"{key}: {rows['source']}: {rows['read']:,} rows read, {rows['used']:,} used")
+        for what, counts in (("left out", rows["left_out"]), ("adjusted", rows["adjusted"])):
+            for reason, count in counts.items():
+                print(f"  {count:,} {what}: {reason}")
+    print(*found["notes"], f"digest: {found['digest']}", sep="\n")
+
+
+@app.command()
+def run(
+    job: JobFile,
+    store: Annotated[str | None, typer.Option(metavar="URL", help="Where results go.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A running Dask scheduler.")
+    ] = None,
+    workers: Workers = None,
+    overrides: Overrides = None,
+    refit: Annotated[bool, typer.Option("--refit", help="Allow discarding draws.")] = False,
+) -> None:
+    """Run what is missing of a job, and print the store's address."""
+    from distvote import api
+    from distvote.jobs.loading import load_job
+
+    loaded = load_job(job, _overrides(overrides))
+    print(api.run_job(loaded, store, scheduler=scheduler, workers=workers, refit=refit))
+
+
+@app.command()
+def status(store: StoreUrl) -> None:
+    """Print the units done, failed and left, and convergence."""
+    from distvote import api
+
+    print(api.status(store))
+
+
+@app.command()
+def export(
+    store: StoreUrl,
+    table: Annotated[str | None, typer.Option(help="Which table. Default: the main one.")] = None,
+    by: Annotated[str | None, typer.Option(help="What to group by, as in state,race.")] = None,
+    where: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=A,B", help="Keep only these labels.")
+    ] = None,
+    interval: Annotated[float, typer.Option(help="The central interval's probability.")] = 0.8,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A file, in place of standard output.")
+    ] = None,
+) -> None:
+    """Print tidy summaries as CSV."""
+    from distvote import api
+    from distvote.commands.output import write_table
+    from distvote.runner.status import describe_convergence, stored_convergence
+
+    labels: dict[str, list[str]] = {}
+    for condition in where or []:
+        name, equals, values = condition.partition("=")
+        if not equals:
+            raise InputError(
+                f"Cannot read --where {condition}.", "Write NAME=LABEL, as in state=WI."
+            )
+        labels.setdefault(name.strip(), []).extend(_split(values))
+    results = api.open(store)
+    names = None if by is None else _split(by)
+    write_table(api.export(results, table, by=names, where=labels, interval=interval), output)
+    fits = stored_convergence(results.attrs)
+    if not all(fit.converged for fit in fits.values()):
+        print(*describe_convergence(fits), sep="\n", file=sys.stderr)
+
+
+def _split(names: str) -> list[str]:
+    return [name.strip() for name in names.split(",") if name.strip()]
+
+
+def main() -> None:
+    """Run a command, and report an expected failure in one message with no traceback."""
+    try:
+        app()
+    except DistvoteError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)
+    except SystemExit as leaving:
+        if leaving.code == 130:
+            print("Interrupted. Finished units are kept; run again to go on.", file=sys.stderr)
+            sys.stderr.flush()
+            os._exit(130)  # Worker threads cannot be stopped inside a kernel.
+        raise

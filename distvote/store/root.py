@@ -1,0 +1,114 @@
+"""The root of a store: recognising it, publishing groups in it and opening it."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import xarray as xr
+
+from distvote.errors import InputError
+from distvote.store.folder import Folder
+from distvote.store.schema import FORMAT_VERSION
+
+_ROOT = "zarr.json"
+_FORMAT_KEY = "distvote_format"
+
+
+def is_vacant(folder: Folder) -> bool:
+    """Whether there is nothing here, but for the remains of an interrupted first write."""
+    return not folder.is_file() and all(
+        name.startswith(_ROOT) and name.endswith(".partial") for name in folder.names()
+    )
+
+
+def read_root(folder: Folder) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The root's attributes, and the metadata of every public node by its path."""
+    try:
+        root = folder.read_json(_ROOT)
+        version = root["attributes"][_FORMAT_KEY]
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError) as error:
+        fault = "is not a distvote store" if folder.exists() else "does not exist"
+        raise InputError(f"{folder} {fault}.", "Check the path, or choose another.") from error
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{folder} has format version {version}; this distvote reads up to {FORMAT_VERSION}.",
+            "Upgrade distvote.",
+        )
+    return root["attributes"], (root.get("consolidated_metadata") or {}).get("metadata", {})
+
+
+def write_root(folder: Folder, attributes: Mapping[str, Any], nodes: Mapping[str, Any]) -> None:
+    """Make exactly these nodes public, in one atomic write.
+
+    Readers find groups through the consolidated metadata. Zarr's own consolidation would list
+    whatever is on disk, private work and half-moved groups included.
+    """
+    consolidated = {"kind": "inline", "must_understand": False, "metadata": nodes}
+    root = {
+        "zarr_format": 3,
+        "node_type": "group",
+        "attributes": {**attributes, _FORMAT_KEY: FORMAT_VERSION},
+        "consolidated_metadata": consolidated,
+    }
+    folder.write_json(_ROOT, root)
+
+
+def publish(
+    folder: Folder,
+    attributes: Mapping[str, Any],
+    staging: str,
+    staged: Mapping[str, Any],
+) -> None:
+    """Swap the groups staged under `staging` in, and keep the others of `attributes["groups"]`."""
+    from zarr.core.buffer import default_buffer_prototype
+
+    old_attributes, old_nodes = read_root(folder)
+    new_groups = [path for path in staged if "/" not in path]
+    kept = {
+        group: fingerprint
+        for group, fingerprint in attributes["groups"].items()
+        if group not in new_groups
+    }
+    nodes = {path: node for path, node in old_nodes.items() if path.partition("/")[0] in kept}
+    if stale := {*new_groups, *old_attributes.get("groups", {})} - set(kept):
+        # Withdrawn first, so that a crash in between leaves no group half old and half new.
+        write_root(folder, {**old_attributes, "groups": kept, "complete": False}, nodes)
+    for group in stale:
+        folder.remove(group)
+    for group in new_groups:
+        folder.move(f"{staging}/{group}", group)
+    for path, metadata in staged.items():
+        document = metadata.to_buffer_dict(default_buffer_prototype())[_ROOT]
+        nodes[path] = json.loads(document.to_bytes())
+    write_root(folder, {**attributes, "complete": True}, nodes)
+
+
+def open_tree(folder: Folder) -> xr.DataTree:
+    """A finished store, with its data lazy and its coordinates loaded."""
+    attributes, _ = read_root(folder)
+    missing = [name for name in attributes.get("groups", {}) if not folder.exists(name)]
+    if missing or not attributes.get("complete"):
+        fault = f"lacks its group {missing[0]!r}" if missing else "has no finished results yet"
+        raise InputError(
+            f"{folder} {fault}.", "See `distvote status`, and run the job again to complete it."
+        )
+    groups = xr.open_groups(folder.url, engine="zarr", chunks={}, consolidated=True)
+    return xr.DataTree.from_dict(
+        {
+            path: group.assign_coords(
+                {
+                    name: _as_objects(coordinate.variable)
+                    for name, coordinate in group.coords.items()
+                }
+            )
+            for path, group in groups.items()
+        }
+    )
+
+
+def _as_objects(coordinate: xr.Variable) -> xr.Variable:
+    """Loaded, with text as Python strings, which every version of pandas can group by."""
+    values = coordinate.compute(scheduler="synchronous").to_numpy()
+    return xr.Variable(
+        coordinate.dims, values.astype(object) if values.dtype.kind == "T" else values
+    )
