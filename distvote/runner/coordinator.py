@@ -111,7 +111,7 @@ class Coordinator:
         errors: dict[str, BaseException] = {}
         try:
             with showing(label, len(futures), self.show_progress) as advance:
-                for future in as_completed(futures.values()):
+                for future in as_completed(futures.values(), loop=self.client.loop):
                     try:
                         future.result()
                     except Exception as error:
