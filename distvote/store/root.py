@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from typing import Any
+from uuid import uuid4
 
 import xarray as xr
 
@@ -92,23 +93,20 @@ def open_tree(folder: Folder) -> xr.DataTree:
         raise InputError(
             f"{folder} {fault}.", "See `distvote status`, and run the job again to complete it."
         )
-    groups = xr.open_groups(folder.url, engine="zarr", chunks={}, consolidated=True)
-    return xr.DataTree.from_dict(
-        {
-            path: group.assign_coords(
-                {
-                    name: _as_objects(coordinate.variable)
-                    for name, coordinate in group.coords.items()
-                }
-            )
-            for path, group in groups.items()
-        }
-    )
+    groups = xr.open_groups(folder.url, engine="zarr", chunks=None, consolidated=True)
+    return xr.DataTree.from_dict({path: _lazy(group) for path, group in groups.items()})
 
 
-def _as_objects(coordinate: xr.Variable) -> xr.Variable:
-    """Loaded, with text as Python strings, which every version of pandas can group by."""
-    values = coordinate.compute(scheduler="synchronous").to_numpy()
-    return xr.Variable(
-        coordinate.dims, values.astype(object) if values.dtype.kind == "T" else values
-    )
+def _lazy(group: xr.Dataset) -> xr.Dataset:
+    """Data as Dask arrays; coordinates loaded, with text as Python strings."""
+    coordinates = {}
+    for name, coordinate in group.coords.items():
+        labels = coordinate.to_numpy()
+        labels = labels.astype(object) if labels.dtype.kind == "T" else labels
+        coordinates[name] = (coordinate.dims, labels)
+    data = {
+        # A fresh name, since a later run may put other values at the same path.
+        name: array.variable.chunk(array.encoding["preferred_chunks"], name=f"{name}-{uuid4().hex}")
+        for name, array in group.items()
+    }
+    return xr.Dataset(data, coordinates, group.attrs)
