@@ -36,12 +36,12 @@ class Coordinator:
     def compute(self, units: Sequence[Unit], label: str) -> list[Saved]:
         """Run what is missing. A failure stops only the units that need the failed one."""
         futures: dict[str, Future] = {}
-        seen: set[str] = set()
+        seen: dict[str, Unit] = {}
 
         def submit(unit: Unit) -> None:
             if unit.fingerprint in seen:
                 return
-            seen.add(unit.fingerprint)
+            seen[unit.fingerprint] = unit
             self.record.units[unit.fingerprint] = unit.name
             if unit.fingerprint in self.done:
                 return
@@ -60,7 +60,9 @@ class Coordinator:
             self.record.write(self.folder)
             errors = self._wait(futures, label)
             self.done |= futures.keys() - errors.keys()
-            self._raise({self.record.units[key]: error for key, error in errors.items()})
+            # Dask hands a unit's error on to the units that wait for it, which have not failed.
+            failed = [k for k in errors if all(u.fingerprint not in errors for u in seen[k].needs)]
+            self._raise({seen[key].name: errors[key] for key in failed})
         return [self._saved(unit) for unit in units]
 
     def _note_needs(self, units: Sequence[Unit]) -> None:
