@@ -49,6 +49,11 @@ def district_columns(geography: Geography, column: str | None = None) -> tuple[s
     return names if geography == "custom" else (*names, *STATE_COLUMNS)
 
 
+def usual_district_columns(geography: Geography) -> tuple[str, ...]:
+    """The names that a column of districts usually has, best first."""
+    return _DISTRICT_COLUMNS[geography]
+
+
 def find_district_column(table: Table, geography: Geography, column: str | None = None) -> str:
     """The column that the job names, or else the one with a usual name."""
     return table.require(*((column,) if column else _DISTRICT_COLUMNS[geography]))
@@ -75,7 +80,7 @@ def read_districts(
     state_column = None if geography == "custom" else table.find(*STATE_COLUMNS)
     table.leave_out_totals([column, state_column] if state_column else [column])
     if geography == "custom":
-        return _one_spelling(table.parse(column, str, blank_ok=blank_ok))
+        return one_spelling(table.parse(column, str, blank_ok=blank_ok))
 
     states = pd.Series(state and parse_state(state), table.index, dtype=object)
     if state_column:
@@ -203,7 +208,7 @@ def sort_districts(labels: Iterable[str]) -> list[str]:
     return sorted(set(labels), key=lambda label: (natural_key(label), label))
 
 
-def _one_spelling(labels: pd.Series) -> pd.Series:
+def one_spelling(labels: pd.Series) -> pd.Series:
     """Give labels that differ only in case or spacing their commonest spelling."""
     counts = labels.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     chosen: dict[str, str] = {}

@@ -2,7 +2,7 @@
 
 import csv
 import io
-import shutil
+import os
 import tempfile
 import warnings
 import zipfile
@@ -27,7 +27,7 @@ _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
 def display_name(source: str) -> str:
     """A path as it is, and a URL without the password or signed query that it may carry."""
     if "://" not in source:
-        return source
+        return os.path.normpath(source)
     scheme, rest = source.split("://", 1)
     host, slash, path = rest.split("?")[0].partition("/")
     return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
@@ -48,7 +48,7 @@ def load(source: str, wanted: Wanted) -> Loaded:
         ) from None
     except Exception as error:  # each format's library has its own errors for a damaged file
         # An error from a server can quote the whole URL, credentials included.
-        detail = str(error) if name == source else ""
+        detail = str(error) if "://" not in source or name == source else ""
         raise InputError(
             f"{name} cannot be read: {' '.join(detail.split())[:200] or type(error).__name__}.",
             "Check that it is a whole file, in the format that its extension names.",
@@ -108,7 +108,7 @@ def _decompressed(path: Path, compression: str, name: str) -> Iterator[tuple[IO[
 
 def _spool(stream: IO[bytes], path: Path, name: str) -> Path:
     with path.open("wb") as copy:
-        while block := stream.read(shutil.COPY_BUFSIZE * 16):
+        while block := stream.read(2**20):
             limits.check_size(name, copy.tell() + len(block))
             copy.write(block)
     return path

@@ -42,7 +42,7 @@ class _Columns(dict[str, Any]):
 
 def _labelled(values: Any, attributes: Mapping[str, Any]) -> pd.Series:
     column = pd.Series(values)
-    codes = attributes.get("labels")
+    codes: Any = attributes.get("labels")
     names = codes.coords[codes.dims[0]].values if hasattr(codes, "coords") else []
     column.attrs["labels"] = {codes.values[i]: str(label) for i, label in enumerate(names)}
     return column

@@ -21,7 +21,7 @@ from distvote.readers.spelling import as_text, fold, listing, quote
 _CENSUS_SENTINELS = [-111111111.0 * digit for digit in (2, 3, 5, 6, 8, 9)]
 _LARGEST_COUNT = 1e12
 _TOTAL = re.compile(r"(.* )?(sub ?)?totals?:?|totals?\b.*|sum|all (districts|precincts|counties)")
-_TRUTH = dict.fromkeys(["1", "true", "t", "yes", "y"], 1.0) | dict.fromkeys(
+TRUTH = dict.fromkeys(["1", "true", "t", "yes", "y"], 1.0) | dict.fromkeys(
     ["0", "false", "f", "no", "n"], 0.0
 )
 
@@ -209,7 +209,7 @@ class Table:
     def flags(self, column: str, *, blank_ok: bool = False) -> pd.Series:
         """1.0 or 0.0 from 1/0, TRUE/FALSE or yes/no. Blanks are NaN."""
         remedy = "Write 1 or 0."
-        return self.labels(column, _TRUTH, blank_ok=blank_ok, remedy=remedy).astype(float)
+        return self.labels(column, TRUTH, blank_ok=blank_ok, remedy=remedy).astype(float)
 
     def numbers(self, column: str, *, blank_ok: bool = False) -> pd.Series:
         """Finite floats. Blanks are NaN, and `54.5%` is 0.545."""
