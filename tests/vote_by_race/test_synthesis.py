@@ -6,7 +6,7 @@ import xarray as xr
 from distvote.errors import InputError
 from distvote.vote_by_race.methods.simulate import simulate_electorate
 from distvote.vote_by_race.methods.synthesis import add_variable, synthesize
-from tests.helpers import real_data
+from tests.helpers import shared
 from tests.vote_by_race.synthesis_tables import clean_tables, cube
 
 ELECTORATE = simulate_electorate(5, states=2, districts=6, respondents=20_000)
@@ -37,7 +37,7 @@ def assert_margins_hold(adults, joint=JOINT):
 )
 def test_new_york_check_values(tolerance, expected):
     def read(name):
-        table = pd.read_csv(real_data(f"ny2018/{name}.csv"))
+        table = pd.read_csv(shared(f"data/ny2018/{name}.csv"))
         return table.replace(["Asian", "Native American"], "All Other")
 
     joint = cube(read("acs_age_sex_race"), "race", "age", "female")
@@ -64,11 +64,11 @@ def test_race_can_be_added_to_a_detailed_education_table():
 
 
 def test_margins_may_come_in_any_order_and_variables_have_any_name():
-    names = {"race": "faith", "educ": "home owner", "age": "band"}
+    names = {"race": "faith", "educ": "tenure", "age": "band"}
     survey, truth = SURVEY.rename(columns=names), TRUTH.rename(names)
-    margins = [total(truth, "faith", "home owner"), total(truth, "faith")]
+    margins = [total(truth, "faith", "tenure"), total(truth, "faith")]
     adults = synthesize(survey, total(truth, "band"), margins, tolerances={"faith": 0})
-    assert distance(total(adults, "faith", "home owner"), margins[0]) < 1e-8
+    assert distance(total(adults, "faith", "tenure"), margins[0]) < 1e-8
 
 
 def test_without_a_turnout_target_a_saturated_model_gives_the_surveys_rates():

@@ -103,7 +103,7 @@ def check_step_names(names: Iterable[str], added: Iterable[str]) -> None:
 def default_formula(variables: Sequence[str]) -> str:
     """Every main effect, and the first of race × age and education × age that the table has."""
     pairs = [":".join(pair) for pair in DEFAULT_INTERACTIONS if set(pair) <= set(variables)]
-    return " + ".join(["1", *(f"`{name}`" for name in variables), *pairs[:1]])
+    return " + ".join(["1", *variables, *pairs[:1]])
 
 
 def add_variable(
