@@ -1,0 +1,1 @@
+"""The native sampler of the vote model. `chain` has the outline."""

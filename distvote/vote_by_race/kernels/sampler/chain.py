@@ -1,0 +1,73 @@
+"""A chain of the vote model. Each iteration is a Gibbs step and then a Hamiltonian one."""
+
+import numpy as np
+
+from distvote.kernels.accelerate import Floats, kernel
+from distvote.vote_by_race.kernels.sampler import likelihood
+from distvote.vote_by_race.kernels.sampler.arrays import Draws, Model, State, Tuning, empty_draws
+from distvote.vote_by_race.kernels.sampler.gibbs import gibbs_step
+from distvote.vote_by_race.kernels.sampler.hamiltonian import hamiltonian_step
+
+_TARGET_ACCEPTANCE = 0.8
+_LARGEST_STEP = 1.0
+
+
+def sample(
+    model: Model,
+    state: State,
+    tuning: Tuning,
+    count: int,
+    thin: int,
+    rng: np.random.Generator,
+    adaptation_rate: float = 0.0,
+) -> Draws:
+    """Advance `state` by `count` · `thin` iterations. In warm-up, the step size adapts."""
+    draws = empty_draws(model, count)
+    _run(model, state, tuning, draws, thin, adaptation_rate, rng)
+    return draws
+
+
+@kernel
+def current_rows(model: Model, state: State) -> tuple[Floats, Floats]:
+    """The districts' coefficients, and their level's factor."""
+    factor = likelihood.district_factor(state.district_scale, state.district_direction)
+    standardized = state.district_standardized
+    return likelihood.district_rows(
+        model, state.area_sum, state.fixed, standardized, factor
+    ), factor
+
+
+@kernel
+def _run(
+    model: Model,
+    state: State,
+    tuning: Tuning,
+    draws: Draws,
+    thin: int,
+    adaptation_rate: float,
+    rng: np.random.Generator,
+) -> None:
+    rows, factor = current_rows(model, state)
+    for draw in range(len(draws.n_steps)):
+        for _ in range(thin):
+            standardized = gibbs_step(model, state, rows, rng)
+            acceptance, steps = hamiltonian_step(model, state, tuning, standardized, rng)
+            rows, factor = current_rows(model, state)
+            adjustment = np.exp(adaptation_rate * (acceptance - _TARGET_ACCEPTANCE))
+            tuning.step_size[0] = min(tuning.step_size[0] * adjustment, _LARGEST_STEP)
+            draws.acceptance_rate[draw] += acceptance / thin
+            draws.n_steps[draw] += steps
+        _keep(rows, draws.coefficients[draw])
+        _keep(state.area_sum, draws.area_sum[draw])
+        _keep(state.area_factor, draws.factor[draw, :-1])
+        _keep(factor, draws.factor[draw, -1])
+        _keep(state.fixed, draws.fixed[draw])
+        draws.spline_scale[draw] = abs(state.spline_scale[0])
+
+
+@kernel
+def _keep(values: Floats, into: np.ndarray) -> None:
+    """`into[...] = values`, which takes numba seconds to compile."""
+    source, target = values.ravel(), into.ravel()
+    for at in range(len(source)):
+        target[at] = source[at]
