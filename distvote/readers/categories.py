@@ -90,7 +90,7 @@ _NO_ANSWER = re.compile(
     r"skipped|not asked|refused|prefer not to (say|answer)|don't know|not sure|no answer|missing"
 )
 _NOT_HISPANIC = re.compile(r"[ ,(]*\b(non ?hispanic|not hispanic( or latino)?|nh)\b\)? ?")
-_ALL = re.compile(r"(all|both)( (races|ages|sexes|adults|voters|groups|genders))?|overall")
+_ALL = re.compile(r"(all|both)( (races|ages|sexes|adults|voters|groups|genders))?|overall|total:?")
 _AGE_FILLER = re.compile(r"\b(aged?|ages|years?|yrs?|old|of)\b")
 
 

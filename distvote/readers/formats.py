@@ -117,7 +117,7 @@ def _spool(stream: IO[bytes], path: Path, name: str) -> Path:
 def _load_text(path: Path, name: str, wanted: Wanted) -> Loaded:
     from charset_normalizer import from_bytes
 
-    limits.check_size(name, path.stat().st_size, limits.MAX_TEXT_BYTES)
+    limits.check_size(name, path.stat().st_size, is_text=True)
     with path.open("rb") as file:
         lines = sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b""))
     limits.check_shape(name, lines - HEADER_WITHIN, 0)

@@ -13,7 +13,8 @@ MAX_POPULATION_CELLS = 20_000_000
 """Districts times demographic cells. The House with the default cells has 69,600."""
 
 
-def check_size(name: str, size: int, limit: int = MAX_BYTES) -> None:
+def check_size(name: str, size: int, is_text: bool = False) -> None:
+    limit = MAX_TEXT_BYTES if is_text else MAX_BYTES
     if size > limit:
         raise InputError(
             f"{name} holds more than {limit / 2**30:g} GiB once decompressed, which is the limit.",

@@ -20,7 +20,10 @@ from distvote.readers.spelling import as_text, fold, listing, quote
 
 _CENSUS_SENTINELS = [-111111111.0 * digit for digit in (2, 3, 5, 6, 8, 9)]
 _LARGEST_COUNT = 1e12
-_TOTAL = re.compile(r"(.* )?(sub ?)?totals?:?|totals?\b.*|sum|all (districts|precincts|counties)")
+_TOTAL = re.compile(
+    r"(.* )?(sub ?)?totals?:?|totals?\b.*|sum|all (districts|precincts|counties|states)"
+    r"|united states|national|nationwide"
+)
 TRUTH = dict.fromkeys(["1", "true", "t", "yes", "y"], 1.0) | dict.fromkeys(
     ["0", "false", "f", "no", "n"], 0.0
 )
@@ -292,7 +295,7 @@ class Table:
             return shown.pop()
         if self._delimiter is None and not any("," in text for text in marked):
             return "."
-        either = np.array([bool(t and t in marked and parse_number(t)) for t in texts])
+        either = np.array([bool(t and parse_number(t) != parse_number(t, ",")) for t in texts])
         self.refuse(
             either[codes],
             column,

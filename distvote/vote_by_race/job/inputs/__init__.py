@@ -21,6 +21,10 @@ def read_inputs(spec: VoteByRaceSpec) -> Inputs[VoteData]:
     reading = Reading(spec)
     joint = read_census_table(reading, "population.joint", spec.population.joint)
     districts = joint.districts
+    if spec.geography != "custom":
+        states = districts["state"].unique()
+        where = listing(states) if len(states) <= 12 else f"{len(states)} states"
+        reading.notes.append(f"There are {len(districts):,} districts, in {where}.")
     groups = places.state_groups(spec, districts)
     margins = population.read_margins(reading, joint)
 

@@ -10,7 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from distvote.errors import InputError
-from distvote.readers.categories import age_range, category
+from distvote.readers.categories import Variable, age_range, category
 from distvote.readers.demographics import (
     apply_hispanic_origin,
     leave_out_cellless,
@@ -18,7 +18,7 @@ from distvote.readers.demographics import (
     usual_columns,
 )
 from distvote.readers.limits import MAX_POPULATION_CELLS
-from distvote.readers.spelling import listing, quote
+from distvote.readers.spelling import fold, listing, quote
 from distvote.readers.table import Table
 from distvote.vote_by_race.job.inputs.places import read_levels
 from distvote.vote_by_race.job.inputs.reading import Reading, keep_year, require_districts
@@ -81,7 +81,8 @@ def _read_file(
     for name, column in spec.population.columns.items():
         candidates[name] = (column, *candidates.get(name, ()))
     levels = spec.districts.levels if districts is None else ()
-    table = reading.open(key, source, levels, [c for names in candidates.values() for c in names])
+    usual = [column for names in candidates.values() for column in names]
+    table = reading.open(key, source, levels, usual, every_column=True)
     count = table.require(
         *candidates["count"],
         remedy="Give one row per district and cell, and name the column of people in "
@@ -100,10 +101,8 @@ def _read_file(
         origin = table.find(*candidates["hispanic"])
 
     keep_year(table, spec.year)
-    table.leave_out_totals([*columns.values(), *levels, *([origin] if origin else [])])
-    for name, column in columns.items():
-        everyone = table.parse(column, reading.variables[name].means_all, blank_ok=True)
-        table.leave_out(everyone.eq(True), "total of other rows")
+    table.leave_out_totals([*columns.values(), *levels])
+    _leave_out_subtotals(reading, table, count, columns)
     labels = reading.districts(table, None if districts is None else districts.index)
     if districts is None:
         districts = read_levels(spec, table, labels)
@@ -134,6 +133,19 @@ def _read_file(
     return CensusTable(
         table.name, districts, _tabulate(keys, people, coords), _tabulate(keys, unspecified, coords)
     )
+
+
+def _leave_out_subtotals(
+    reading: Reading, table: Table, count: str, columns: dict[str, str]
+) -> None:
+    """Rows are summed over the columns that the job does not use, so look for totals there too."""
+    variables = {fold(column): reading.variables[name] for name, column in columns.items()}
+    for column in table.columns:
+        if fold(column) != fold(count):
+            variable = variables.get(fold(column), Variable(column, ()))
+            everyone = table.parse(column, variable.means_all, blank_ok=True).eq(True)
+            if not everyone.all():
+                table.leave_out(everyone, "total of other rows")
 
 
 def _tabulate(keys: pd.DataFrame, people: pd.Series, coords: dict[str, list[str]]) -> xr.DataArray:

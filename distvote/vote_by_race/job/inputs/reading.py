@@ -96,7 +96,7 @@ def require_districts(name: str, present: Iterable[str], known: pd.Index) -> Non
     if len(missing):
         raise InputError(
             f"{name} has no row for {listing(missing, 6)}.",
-            "Add the missing districts, or remove them from `population.joint`.",
+            "Add the missing districts, or remove them from all of the job's files.",
         )
 
 

@@ -38,14 +38,17 @@ def read_results(reading: Reading, key: str, section: ResultsSection, known: pd.
         key, section.path, [section.yes, section.no, votes, adults, section.district]
     )
     keep_year(table, section.year or reading.spec.year, f"{key}.year")
-    rows = reading.one_row_each(table, known, section.district)
+    column = section.district or table.require(*reading.district_columns)
+    if table.text(column).isna().any():  # a spreadsheet's last row, with sums and no label
+        table.leave_out_totals(counts=[section.yes, section.no])
+    rows = reading.one_row_each(table, known, column)
     counts = {column: table.counts(column) for column in (section.yes, section.no)}
     for column, side in counts.items():
         table.refuse(
             side == 0,
             column,
             "makes the district's share exactly 0 or 1, which no calibration can reach",
-            "Use a contested race, or remove the district from `population.joint`.",
+            "Use a contested race, or remove the district from all of the job's files.",
         )
     if votes:
         counts[votes] = table.counts(votes)

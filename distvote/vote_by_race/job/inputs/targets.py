@@ -112,7 +112,7 @@ def _read_areas(reading: Reading, table: Table, column: str, areas: pd.Series) -
     if reading.spec.geography == "custom":
         labels = table.labels(column, {area: area for area in areas})
     elif areas.name == "state":
-        national = table.parse(column, fold).isin(["national", "us", "usa", "united states"])
+        national = table.parse(column, fold).isin(["all", "us", "usa"])
         table.leave_out(national, "total of other rows")
         labels = table.parse(column, parse_state)
     else:
