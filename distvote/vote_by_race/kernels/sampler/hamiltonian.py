@@ -199,7 +199,9 @@ def _motion(model: Model, tuning: Tuning, step: float) -> Floats:
     """Each coordinate's angle per step, with its cosine and sine: (3, coordinate)."""
     motion = np.empty((3, position_size(model)))
     motion[0], motion[1], motion[2] = step, np.cos(step), np.sin(step)
-    angle, cosine, sine = [parts_of(model, motion[index]) for index in range(3)]
+    # Not a comprehension: numba then takes the writes through these views for dead code.
+    angle = parts_of(model, motion[0])
+    cosine, sine = parts_of(model, motion[1]), parts_of(model, motion[2])
     for term in range(model.terms):
         turn = angle.scale[term] = step * tuning.scale_frequency[term]
         cosine.scale[term], sine.scale[term] = np.cos(turn), np.sin(turn)
