@@ -26,7 +26,9 @@ def summarize(draws: xr.DataArray, interval: float = 0.8) -> xr.Dataset:
         raise InputError(f"The interval is {interval}.", "Give a proportion, such as 0.8.")
     dims = [dim for dim in SAMPLE if dim in draws.dims]
     if draws.chunks is not None:
-        draws = draws.chunk({dim: -1 if dim in dims else "auto" for dim in draws.dims})
+        # Only the data are rechunked: Dask cannot size a coordinate of text.
+        chunks = {dim: -1 if dim in dims else "auto" for dim in draws.dims}
+        draws = draws.copy(deep=False, data=draws.variable.chunk(chunks).data)
 
     def statistics(values: np.ndarray) -> tuple[np.ndarray, ...]:
         values = values.reshape(*values.shape[: -len(dims)], -1).astype(float)
