@@ -49,3 +49,16 @@ SPELLINGS = {
     for spelling in (place.code, place.name, place.fips, f"{place.fips:02}")
 } | {"washington dc": "DC", "washington d.c.": "DC", "d.c.": "DC", "us virgin islands": "VI"}
 """The postal code of each state, territory and DC, by folded code, name or FIPS code."""
+
+SENATE_CLASSES = {
+    number: frozenset(members.split())
+    for number, members in {
+        1: "AZ CA CT DE FL HI IN MA MD ME MI MN MO MS MT ND NE NJ NM NV NY OH PA RI TN TX UT VA VT "
+        "WA WI WV WY",
+        2: "AK AL AR CO DE GA IA ID IL KS KY LA MA ME MI MN MS MT NC NE NH NJ NM OK OR RI SC SD TN "
+        "TX VA WV WY",
+        3: "AK AL AR AZ CA CO CT FL GA HI IA ID IL IN KS KY LA MD MO NC ND NH NV NY OH OK OR PA SC "
+        "SD UT VT WA WI",
+    }.items()
+}
+"""The states with a seat in each class. The first was elected in 1976, and the second in 1978."""
