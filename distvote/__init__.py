@@ -8,6 +8,7 @@ from distvote.errors import ConvergenceError, DistvoteError, InputError, RunErro
 if TYPE_CHECKING:
     from distvote.api import check, export, open, run, status
     from distvote.inference.summary import summarize
+    from distvote.readers.mit import read_mit_returns
 
 __all__ = [
     "ConvergenceError",
@@ -17,6 +18,7 @@ __all__ = [
     "check",
     "export",
     "open",
+    "read_mit_returns",
     "run",
     "status",
     "summarize",
@@ -25,6 +27,7 @@ __all__ = [
 # Imported on first use, so that `distvote --help` does not wait for xarray.
 _HOMES = {
     **dict.fromkeys(["check", "export", "open", "run", "status"], "distvote.api"),
+    "read_mit_returns": "distvote.readers.mit",
     "summarize": "distvote.inference.summary",
 }
 

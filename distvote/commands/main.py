@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from distvote.commands import fetch
 from distvote.errors import DistvoteError, InputError
 
 app = typer.Typer(
@@ -17,6 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(fetch.app, name="fetch")
 
 JobFile = Annotated[Path, typer.Argument(metavar="JOB", help="A TOML job file.")]
 StoreUrl = Annotated[str, typer.Argument(metavar="STORE", help="A store's folder or URL.")]
@@ -45,6 +47,22 @@ def demo(
     from distvote.commands.demo import run_demo
 
     run_demo(kind, folder or Path("distvote-demo") / kind, workers)
+
+
+@app.command()
+def init(
+    kind: Annotated[
+        str, typer.Argument(metavar="KIND", help="vote-by-race, logisticc or ecological.")
+    ],
+    job: Annotated[Path | None, typer.Argument(metavar="[JOB]", help="Default: KIND.toml.")] = None,
+) -> None:
+    """Write a commented job file to start from."""
+    from distvote.commands.init import write_job
+
+    job = job or Path(f"{kind}.toml")
+    write_job(kind, job)
+    print(job)
+    print(f"Put your own files and columns in it, then: distvote check {job}", file=sys.stderr)
 
 
 @app.command()

@@ -194,6 +194,15 @@ def _number_single_seats(labels: pd.Series, election: pd.Series | None) -> pd.Se
     return labels
 
 
+def election_year(congress: int) -> int:
+    """The year in which a Congress was elected.
+
+    >>> election_year(115)
+    2016
+    """
+    return 1786 + 2 * congress
+
+
 def natural_key(label: str) -> tuple[str | tuple[int, str], ...]:
     """Sorts `MI-99` before `MI-100`, and is the same for `Ward 07` and `ward 7`."""
     parts = re.split(r"([0-9]+)", fold(label))

@@ -17,6 +17,7 @@ from distvote.readers.demographics import (
     read_cells,
     usual_columns,
 )
+from distvote.readers.districts import election_year
 from distvote.readers.limits import MAX_POPULATION_CELLS
 from distvote.readers.spelling import fold, listing, quote
 from distvote.readers.table import Table
@@ -101,6 +102,8 @@ def _read_file(
         origin = table.find(*candidates["hispanic"])
 
     keep_year(table, spec.year)
+    if "congress" in table and spec.year and spec.geography == "congress":
+        _check_map(reading, table, spec.year)
     table.leave_out_totals([*columns.values(), *levels])
     _leave_out_subtotals(reading, table, count, columns)
     labels = reading.districts(table, None if districts is None else districts.index)
@@ -133,6 +136,23 @@ def _read_file(
     return CensusTable(
         table.name, districts, _tabulate(keys, people, coords), _tabulate(keys, unspecified, coords)
     )
+
+
+def _check_map(reading: Reading, table: Table, year: int) -> None:
+    """A state that keeps its number of seats shows no other sign of having a new map."""
+    table.leave_out_totals(["congress"])
+    elected = table.integers("congress").map(election_year)
+    table.refuse(
+        (elected - 2) // 10 != (year - 2) // 10,
+        "congress",
+        f"is a Congress whose districts rest on another census than those of {year}",
+        f"Use tables drawn on the map of {year}, such as a later or earlier ACS.",
+    )
+    if (other := elected[elected != year - year % 2]).size:
+        reading.notes.append(
+            f"{table.name} has the districts of {other.iloc[0]}. Its counts are wrong for any "
+            f"state whose lines were different in {year}."
+        )
 
 
 def _leave_out_subtotals(
