@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import SHARED, timed
 from distvote.readers.states import STATES
+from distvote.vote_by_race.kernels import balanced_logit
 from distvote.vote_by_race.kernels.balanced_logit import fit_balanced_logit
 from distvote.vote_by_race.methods import synthesis
 from distvote.vote_by_race.methods.simulate import AGE_EDGES, CELLS
@@ -72,7 +73,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--groups", type=int, default=9, help="how many divisions to use")
     groups = state_groups()[: parser.parse_args().groups]
-    with mock.patch.object(synthesis, "fit_balanced_logit", wraps=fit_balanced_logit) as solver:
+    with mock.patch.object(balanced_logit, "fit_balanced_logit", wraps=fit_balanced_logit) as solver:
         for group in groups:
             synthesis.synthesize(*group)
     problems = [call.args for call in solver.call_args_list]

@@ -75,7 +75,8 @@ def run_job(job: Job, store: Store | None, *, progress: bool = True, **options: 
         "versions": {library: version(library) for library in _LIBRARIES},
         **_describe_inputs(inputs),
     }
-    fits = execute(plan, folder, attributes, show_progress=progress, **options)
+    outcome = execute(plan, folder, attributes, show_progress=progress, **options)
+    fits = outcome.convergence
     lines = describe_convergence(fits)
     converged = all(fit.converged for fit in fits.values())
     if not converged and spec.sampling.draws is None:
@@ -84,7 +85,7 @@ def run_job(job: Job, store: Store | None, *, progress: bool = True, **options: 
             f"The draws are in {folder}. Try a longer sampling.warmup or a simpler model.",
         )
     if progress or not converged:
-        print(*lines, sep="\n", file=sys.stderr)
+        print(*outcome.notes, *lines, sep="\n", file=sys.stderr)
     return folder.url
 
 

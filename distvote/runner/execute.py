@@ -6,10 +6,9 @@ from dataclasses import asdict
 from typing import Any
 
 from distvote.errors import InputError, RunError
-from distvote.inference.convergence import Convergence
 from distvote.runner.cluster import connect
 from distvote.runner.coordinator import Coordinator
-from distvote.runner.plan import Plan
+from distvote.runner.plan import Outcome, Plan
 from distvote.runner.record import RunRecord
 from distvote.runner.tasks import thread_pools
 from distvote.store import root
@@ -27,8 +26,8 @@ def execute(
     workers: int | None = None,
     refit: bool = False,
     show_progress: bool = True,
-) -> Mapping[str, Convergence]:
-    """Do what is missing, publish, and return how each fit converged.
+) -> Outcome:
+    """Do what is missing, and publish it.
 
     `attributes` become the store's, and hold at least `kind`, `job` and `digests`.
     """
@@ -71,12 +70,13 @@ def _create_if_vacant(folder: Folder, kind: str) -> bool:
 
 def _run(
     plan: Plan, coordinator: Coordinator, attributes: Mapping[str, Any]
-) -> Mapping[str, Convergence]:
+) -> Outcome:
     folder, record = coordinator.folder, coordinator.record
     try:
         outcome = plan.steps(coordinator.compute)
         convergence = {name: asdict(fit) for name, fit in outcome.convergence.items()}
-        coordinator.publish(outcome.groups, {**attributes, "convergence": convergence})
+        found = {"convergence": convergence, "findings": list(outcome.notes)}
+        coordinator.publish(outcome.groups, {**attributes, **found})
     except RunError:
         if record.failures:
             with suppress(OSError):
@@ -85,4 +85,4 @@ def _run(
     record.finished = True
     record.write(folder)
     discard_units(folder, keep=record.units)
-    return outcome.convergence
+    return outcome

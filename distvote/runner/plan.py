@@ -78,6 +78,8 @@ class Outcome:
 
     groups: Sequence[Group]
     convergence: Mapping[str, Convergence]
+    notes: Sequence[str] = ()
+    """What the user should know of the results, in sentences."""
 
 
 class Compute(Protocol):

@@ -1,1 +1,33 @@
-"""Vote by race in every district."""
+"""Vote by race in every district, after Kuriwaki, Ansolabehere, Dagonel and Yamauchi."""
+
+from distvote.vote_by_race.methods.calibration import calibrate
+from distvote.vote_by_race.methods.change import change
+from distvote.vote_by_race.methods.fitting import fit_vote_model
+from distvote.vote_by_race.methods.model import VoteModel, vote_model
+from distvote.vote_by_race.methods.quantities import electorate, racial_gap, share
+from distvote.vote_by_race.methods.simple import simple_estimates
+from distvote.vote_by_race.methods.simulate import Electorate, simulate_electorate
+from distvote.vote_by_race.methods.synthesis import synthesize
+from distvote.vote_by_race.methods.variation import (
+    calibration_effects,
+    gap_distribution,
+    variance_explained,
+)
+
+__all__ = [
+    "Electorate",
+    "VoteModel",
+    "calibrate",
+    "calibration_effects",
+    "change",
+    "electorate",
+    "fit_vote_model",
+    "gap_distribution",
+    "racial_gap",
+    "share",
+    "simple_estimates",
+    "simulate_electorate",
+    "synthesize",
+    "variance_explained",
+    "vote_model",
+]

@@ -12,10 +12,12 @@ from distvote.vote_by_race.methods.model import VoteModel, vote_model
 
 def build_model(spec: VoteByRaceSpec, data: VoteData, answer: str = "outcome") -> VoteModel:
     """The model of the survey's `outcome` or `reference`."""
-    respondents = modelled(data.survey, answer, spec.universe)
+    # The reference's results are votes, so its model is of voters wherever they can be told.
+    is_of_voters = answer == "reference" and (data.survey["voted"] == 1).any()
+    respondents = modelled(data.survey, answer, "voters" if is_of_voters else spec.universe)
     return vote_model(
         respondents.iloc[:0] if spec.model.prior_only else respondents,
-        _districts(data),
+        district_table(data),
         data.cells,
         outcome=answer,
         formula=spec.model.formula,
@@ -25,7 +27,7 @@ def build_model(spec: VoteByRaceSpec, data: VoteData, answer: str = "outcome") -
     )
 
 
-def _districts(data: VoteData) -> pd.DataFrame:
+def district_table(data: VoteData) -> pd.DataFrame:
     """Levels and covariates. Racial shares are the Census's, so the fit needs no synthesis."""
     ours = pd.DataFrame(index=data.districts.index)
     census = next((t for t in (data.joint, *data.margins) if "race" in t.dims), None)

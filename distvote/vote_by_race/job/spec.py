@@ -13,6 +13,8 @@ from distvote.readers.spelling import as_text, fold, listing
 RESERVED_NAMES = frozenset(
     {"district", "chain", "draw", "calibration", "turnout", "voted", "outcome", "reference"}
     | {"weight", "share", "se", "count", "result", "year", "adults", "voters"}
+    | {"target", "target_table", "predictor", "term", "other_term", "level", "effect", "versus"}
+    | {"mean", "sd", "lower", "upper", "respondents", "electorate", "tiny", "fixed", "scale"}
 )
 """Names that the store and the cleaned tables use for something else."""
 LEGISLATIVE_LEVELS = ("state", "division", "region")
@@ -232,6 +234,8 @@ class VoteByRaceSpec(JobSpec):
         variables, levels = list(self.cells.resolved()), self.districts.levels
         if self.results and self.universe == "adults":
             raise ValueError('[results] counts voters, so universe cannot be "adults"')
+        if self.results and self.reference:
+            raise ValueError("[reference] stands in for unknown results, so give it or [results]")
         if levels and self.geography != "custom":
             raise ValueError('districts.levels needs geography = "custom"')
         for position, level in enumerate(levels):

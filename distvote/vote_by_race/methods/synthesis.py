@@ -9,8 +9,6 @@ import xarray as xr
 
 from distvote.errors import InputError, RunError
 from distvote.inference.formulas import design_matrix
-from distvote.vote_by_race.kernels.balanced_logit import fit_balanced_logit
-from distvote.vote_by_race.kernels.rake import rake
 
 MARGIN_TOLERANCE = 0.01
 TURNOUT_TOLERANCE = 0.001
@@ -29,6 +27,7 @@ def synthesize(
     formulas: Mapping[str, str] | None = None,
     tolerances: Mapping[str, float] | None = None,
     prior_scale: float = PRIOR_SCALE,
+    with_turnout: bool = True,
 ) -> xr.DataArray:
     """Adults by district, every cell variable and turnout, for one group of states.
 
@@ -63,18 +62,19 @@ def synthesize(
             tolerance=tolerance,
             prior_scale=prior_scale,
         )
-    table = add_turnout(
-        survey,
-        table,
-        turnout,
-        citizens=citizens,
-        formula=formulas.get("voted"),
-        tolerance=tolerances.get("voted", TURNOUT_TOLERANCE),
-        prior_scale=prior_scale,
-    )
+    if with_turnout:
+        table = add_turnout(
+            survey,
+            table,
+            turnout,
+            citizens=citizens,
+            formula=formulas.get("voted"),
+            tolerance=tolerances.get("voted", TURNOUT_TOLERANCE),
+            prior_scale=prior_scale,
+        )
     variables = [name for name in survey.columns if name in _cell_variables(table)]
     ordered = table.transpose("district", *(name for name in variables if name != "turnout"), ...)
-    return ordered.drop_vars("log_likelihood")
+    return ordered.drop_vars("log_likelihood", errors="ignore")
 
 
 def order_margins(joint: xr.DataArray, margins: Iterable[xr.DataArray]) -> dict[str, xr.DataArray]:
@@ -152,6 +152,8 @@ def add_variable(
     seed = fitted.transpose("district", *shared, *others, name)
     tables = seed.values.reshape(adults.size, -1, margin.sizes[name])
     columns = wanted.transpose("district", *shared, name).values.reshape(adults.size, -1)
+    from distvote.vote_by_race.kernels.rake import rake
+
     raked, converged = rake(tables, tables.sum(axis=2), columns)
     _require_convergence(converged, table, name)
     return seed.copy(data=raked.reshape(seed.shape)).transpose(*fitted.dims)
@@ -233,6 +235,8 @@ def _split_cells(
     if len(categories) == 1:
         probabilities, log_likelihood = np.ones(population.shape), np.zeros(len(table))
     else:
+        from distvote.vote_by_race.kernels.balanced_logit import fit_balanced_logit
+
         probabilities, log_likelihood, converged = fit_balanced_logit(
             design, counts, population, targets, tolerance, prior_scale
         )

@@ -1,0 +1,36 @@
+"""What a run tells its user about the targets."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+
+
+def describe_targets(
+    known: xr.Dataset, shifts: Sequence[xr.Dataset], sources: Sequence[str]
+) -> list[str]:
+    """What the targets imply for everyone else, and how they were changed to fit the results."""
+
+    def draws(name: str) -> np.ndarray:
+        return np.concatenate([block[name].to_numpy()[0] for block in shifts])
+
+    notes = []
+    for table, remainder in enumerate(draws("remainder").T):
+        if not np.isnan(remainder).any():
+            spread = f" (standard deviation {remainder.std():.3f})" * bool(remainder.std() > 5e-4)
+            notes.append(
+                f"The targets of {sources[table]} leave everyone else a share of "
+                f"{remainder.mean():.3f}{spread}."
+            )
+    given, used = known["target_given"].to_numpy(), draws("target_used")
+    moved = np.abs(used.mean(axis=0) - given)
+    is_moved = moved > 1e-6 + 4 * used.std(axis=0) / np.sqrt(len(used))
+    if is_moved.any():
+        changes = [
+            f"{known['target'][at].item()} {given[at]:.3f} to {used[:, at].mean():.3f}"
+            for at in np.argsort(-moved * is_moved)[: min(6, is_moved.sum())]
+        ]
+        notes.append(f"Targets moved to agree with the results: {'; '.join(changes)}.")
+    if redrawn := (draws("redraws") > 0).mean():
+        notes.append(f"In {redrawn:.1%} of draws the targets fell out of reach and were redrawn.")
+    return notes

@@ -1,0 +1,129 @@
+"""What a vote-by-race job's workers do. Each function is one unit of work."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from distvote.inference.convergence import diagnose
+from distvote.inference.rounds import Round, join_rounds
+from distvote.inference.summary import SAMPLE
+from distvote.store.saved import Output, Saved
+from distvote.vote_by_race.methods import calibration
+from distvote.vote_by_race.methods.constraints import area_levels, constraints, group_variable
+from distvote.vote_by_race.methods.fitting import SAMPLE_STATS, advance_chain
+from distvote.vote_by_race.methods.model import VoteModel
+from distvote.vote_by_race.methods.quantities import weighted_mean
+from distvote.vote_by_race.methods.synthesis import synthesize
+
+_FIXED_BY_CALIBRATION = 1e-7
+
+
+@dataclass(frozen=True)
+class Known:
+    """What one question's draws are calibrated to."""
+
+    cell_design: xr.DataArray
+    universe: str
+    returns: xr.Dataset | None = None
+    targets: Sequence[pd.DataFrame] = ()
+    sources: Sequence[str] = field(default=(), compare=False)
+
+
+def synthesize_group(**arguments: Any) -> Output:
+    return {"population": xr.Dataset({"adults": synthesize(**arguments)})}
+
+
+def join_population(groups: Sequence[Saved], places: xr.Dataset) -> Output:
+    population = xr.concat([group["population"] for group in groups], "district", join="exact")
+    return {"population": population.sel(district=places["district"]).assign_coords(places.coords)}
+
+
+def prepare_constraints(population: Saved, known: Known) -> Output:
+    """Weight the cells, and refuse targets that are out of reach."""
+    from distvote.vote_by_race.methods.solver import Solver
+
+    people = population["population"]["adults"]
+    if "turnout" in people.dims:
+        is_voters = known.universe == "voters"
+        people = people.sel(turnout="voter", drop=True) if is_voters else people.sum("turnout")
+    prepared = constraints(known.cell_design, people, known.returns, known.targets, known.sources)
+    Solver(prepared).check_reach()
+    return {"constraints": prepared}
+
+
+def sample_round(
+    model: VoteModel,
+    engine: str,
+    this_round: Round,
+    chain: int,
+    prefix: str,
+    earlier: Saved | None,
+    seed: int,
+) -> Output:
+    """One round of one chain. Its sections hold every draw that is kept so far."""
+    state = earlier and {str(name): v.to_numpy() for name, v in earlier["state"].items()}
+    new, state = advance_chain(model, engine, state, this_round, np.random.default_rng(seed))
+    statistics = [name for name in SAMPLE_STATS if name in new]
+    sections = {
+        f"{prefix}posterior": new.drop_vars(statistics),
+        f"{prefix}sample_stats": new[statistics],
+    }
+    output = {
+        name: join_rounds(earlier and earlier[name].squeeze("chain", drop=True), draws).expand_dims(
+            chain=[chain]
+        )
+        for name, draws in sections.items()
+    }
+    unlabelled = {
+        name: ([f"{name}_{axis}" for axis in range(np.ndim(value))], value)
+        for name, value in state.items()
+    }
+    return output | {"state": xr.Dataset(unlabelled)}
+
+
+def calibrate_block(
+    chain: Saved,
+    draws: Sequence[int],
+    known: Saved,
+    target_seed: int,
+    reference_chain: Saved | None = None,
+    reference_known: Saved | None = None,
+) -> Output:
+    """Calibrate the draws from `draws[0]` up to `draws[1]`."""
+
+    def coefficients(saved: Saved, section: str) -> xr.DataArray:
+        return saved.read(section, ["coefficients"])["coefficients"].isel(draw=slice(*draws))
+
+    own, prepared = coefficients(chain, "posterior"), known["constraints"]
+    carried, extra = None, {}
+    if reference_chain and reference_known:
+        reference = coefficients(reference_chain, "reference_posterior")
+        carried, extra["carry_slope"] = calibration.carry_shifts(
+            own, prepared, reference, reference_known["constraints"]
+        )
+    shifts, estimates = calibration.calibrate_draws(own, prepared, target_seed, carried)
+    return {"shifts": shifts.assign(extra), "estimates": estimates}
+
+
+def diagnose_shares(blocks: Sequence[Saved], known: Saved, name: str) -> Output:
+    """How one calibration's shares converged, by group in each district, area and the whole."""
+    chains: dict[int, list[xr.DataArray]] = {}
+    for block in blocks:
+        shares = block["estimates"]["share"].sel(calibration=name, drop=True).copy()
+        chains.setdefault(shares["chain"].item(), []).append(shares)
+    shares = xr.combine_nested(
+        list(chains.values()), list(SAMPLE), coords="minimal", compat="override", join="exact"
+    )
+    voters = calibration.group_voters(known["constraints"])
+    group = group_variable(voters)
+    watched: dict[str, xr.DataArray] = {}
+    for level in [None, *area_levels(voters)]:
+        pooled = weighted_mean(shares, voters, [level, group] if level else [group])
+        is_free = pooled.max(SAMPLE) - pooled.min(SAMPLE) > _FIXED_BY_CALIBRATION
+        label = f"{name} share" + (f" by {level}" if level else "")
+        watched[label] = pooled.where(is_free).reset_coords(drop=True)
+    return {"convergence": xr.Dataset(attrs=asdict(diagnose(xr.Dataset(watched))))}

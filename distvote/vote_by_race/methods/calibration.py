@@ -1,0 +1,156 @@
+"""Calibration of each posterior draw, and the lazy cube of cell shares that it defines."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from distvote.errors import InputError
+from distvote.vote_by_race.methods.cells import with_cells
+from distvote.vote_by_race.methods.constraints import cell_variables, constraints, group_variable
+from distvote.vote_by_race.methods.model import VoteModel
+
+CALIBRATIONS = ("none", "one-way", "two-way")
+BLOCK = 250
+"""The draws that are calibrated together."""
+
+
+def calibrate(
+    model: VoteModel,
+    posterior: xr.Dataset,
+    voters: xr.DataArray,
+    returns: xr.Dataset | None = None,
+    targets: Sequence[pd.DataFrame] = (),
+    *,
+    seed: int = 0,
+) -> xr.DataTree:
+    """Lazy results, laid out as a store's, from draws and what is known of the election.
+
+    `voters` is by district and cell. `returns` has `yes` and `no` votes by district. Each table of
+    `targets` has `share`, `se` and the columns that define a group.
+
+    >>> from distvote.vote_by_race import fit_vote_model, vote_model
+    >>> survey = pd.DataFrame({"district": "A", "race": list("WWWBB"), "outcome": [1, 1, 0, 0, 0]})
+    >>> model = vote_model(survey, pd.DataFrame(index=["A"]), {"race": ["W", "B"]})
+    >>> voters = xr.DataArray([[80, 20]], {"district": ["A"], "race": ["W", "B"]})
+    >>> returns = xr.Dataset({"yes": ("district", [50]), "no": ("district", [50])}, {"district": ["A"]})
+    >>> target = pd.DataFrame({"race": ["B"], "share": [0.1], "se": [0]})
+    >>> results = calibrate(model, fit_vote_model(model), voters, returns, [target])
+    >>> results["estimates/share"].sel(calibration="two-way").mean(["chain", "draw"]).values.round(6)
+    array([[0.6, 0.1]])
+    """
+    from distvote.vote_by_race.methods.solver import Solver
+
+    districts = model.areas.index
+    if len(odd := districts.symmetric_difference(voters.indexes["district"])):
+        raise InputError(f"The voters and the model differ on district {odd[0]!r}.", "Match them.")
+    areas = {str(level): ("district", labels.to_numpy()) for level, labels in model.areas.items()}
+    voters = voters.sel(district=list(districts)).assign_coords(areas)
+    known = constraints(model.cell_design, voters, returns, targets)
+    Solver(known).check_reach()
+    posterior = posterior.sel(district=list(districts)).chunk(chain=1, draw=BLOCK)
+    shifts, estimates = calibrate_draws(posterior["coefficients"], known, seed)
+    groups = {
+        "posterior": posterior,
+        "constant_data": known.assign(respondents=model.respondents),
+        "shifts": shifts.merge(stated_targets(known), compat="override"),
+        "estimates": estimates.assign(voters=group_voters(known)),
+    }
+    return with_cells(xr.DataTree.from_dict(groups))
+
+
+def stated_targets(known: xr.Dataset) -> xr.Dataset:
+    """The targets as given, which are kept beside those used."""
+    return known[[name for name in ("target_given", "target_se") if name in known]].drop_attrs()
+
+
+def group_voters(known: xr.Dataset) -> xr.DataArray:
+    """The weights by district and group."""
+    weight = known["weight"]
+    return weight.sum([name for name in cell_variables(weight) if name != group_variable(weight)])
+
+
+def calibrate_draws(
+    coefficients: xr.DataArray, known: xr.Dataset, seed: int, carried: xr.DataArray | None = None
+) -> tuple[xr.Dataset, xr.Dataset]:
+    """Each draw's shifts, and its shares by district and group. Lazy if `coefficients` are.
+
+    A draw's targets depend on `seed` and its own labels, so not on how the draws are chunked.
+    """
+    from distvote.vote_by_race.methods.solver import Solver
+
+    solver, voters = Solver(known), group_voters(known)
+    group, has_targets = group_variable(known["weight"]), "target" in known.dims
+    stages = np.flatnonzero([True, "result" in known or carried is not None, has_targets])
+    divisor = voters.where(voters > 0).to_numpy()
+    left_out = np.empty(0)
+    if has_targets:
+        left_out = known["weight"].where(known["target_of"] < 0).sum(known["weight"].dims)
+        left_out = left_out.where(left_out > 0).to_numpy()
+
+    def block(rows: np.ndarray, start: np.ndarray, *labels: np.ndarray) -> tuple[np.ndarray, ...]:
+        shape = rows.shape[:-2]
+        seeds = np.stack([np.broadcast_to(part, shape).ravel() for part in (seed, *labels)], axis=1)
+        start = np.broadcast_to(start, rows.shape[:-1]).reshape(len(seeds), -1)
+        solution, used, redraws = solver.solve(rows.reshape(-1, *rows.shape[-2:]), start, seeds)
+        parts = [solution.group_votes[:, stages] / divisor, solution.district_shift[:, stages]]
+        if has_targets:
+            parts += [solution.target_shift, used, solution.remainder_votes / left_out, redraws]
+        return tuple(part.reshape(*shape, *part.shape[1:]) for part in parts)
+
+    outputs = {
+        "share": ["calibration", "district", group],
+        "district_shift": ["calibration", "district"],
+    }
+    if has_targets:
+        outputs |= {"target_shift": ["target"], "target_used": ["target"]}
+        outputs |= {"remainder": ["target_table"], "redraws": []}
+    if coefficients.chunks is not None:
+        coefficients = coefficients.chunk(district=-1, predictor=-1)
+    new_labels = {
+        str(dim): known[dim].variable
+        for dim in (group, "target", "target_table")
+        if dim in known.dims
+    }
+    new_labels["calibration"] = xr.Variable("calibration", np.array(CALIBRATIONS, object)[stages])
+    arrays = xr.apply_ufunc(
+        block,
+        coefficients,
+        xr.zeros_like(known["district"], float) if carried is None else carried,
+        coefficients["chain"],
+        coefficients["draw"],
+        input_core_dims=[["district", "predictor"], ["district"], [], []],
+        output_core_dims=list(outputs.values()),
+        dask="parallelized",
+        output_dtypes=[np.int64 if name == "redraws" else float for name in outputs],
+        dask_gufunc_kwargs={"output_sizes": {dim: len(v) for dim, v in new_labels.items()}},
+        keep_attrs=False,
+    )
+    both = xr.Dataset(dict(zip(outputs, arrays, strict=True)), new_labels)
+    both = both.assign_coords(known["district"].coords).transpose(
+        "calibration", "chain", "draw", ...
+    )
+    return both.drop_vars(["share", group]), both[["share"]]
+
+
+def carry_shifts(
+    coefficients: xr.DataArray,
+    known: xr.Dataset,
+    reference: xr.DataArray,
+    reference_known: xr.Dataset,
+) -> tuple[xr.DataArray, xr.DataArray]:
+    """The district shifts of an outcome with no results, and the slope that they were carried by.
+
+    In each draw, they are the reference outcome's one-way shifts times the slope of this outcome's
+    district effects on the reference's. A district's effect is its logit for the average voter.
+    """
+    effects = []
+    for draws, given in ((coefficients, known), (reference, reference_known)):
+        composition = given["weight"].sum("district")
+        average = given["cell_design"].weighted(composition).mean(composition.dims)
+        effect = xr.dot(draws, average, dim="predictor")
+        effects.append(effect - effect.mean("district"))
+    slope = (effects[0] * effects[1]).sum("district") / (effects[1] ** 2).sum("district")
+    shifts = calibrate_draws(reference, reference_known, seed=0)[0]["district_shift"]
+    return slope * shifts.sel(calibration="one-way", drop=True), slope
