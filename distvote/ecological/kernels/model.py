@@ -33,7 +33,7 @@ class Chain(NamedTuple):
     alpha: Floats
     """(group, choice)"""
     steps: Floats
-    """(group, choice): the signed step of log α when it carries the tables along."""
+    """(group, choice, rival choice): the signed step of α when it carries the tables along."""
 
 
 def build_model(groups: Floats, votes: Ints, shape: float, rate: float) -> Model:
@@ -60,4 +60,4 @@ def start_chain(model: Model, rng: np.random.Generator) -> Chain:
         tables *= (model.shares / tables.sum(axis=1).clip(1e-300))[:, None]
         tables *= (model.votes + 0.5) / tables.sum(axis=0)
     tables *= (model.shares / tables.sum(axis=1).clip(1e-300))[:, None]
-    return Chain(tables, alpha, np.full(size, 0.1))
+    return Chain(tables, alpha, np.full((*size, size[1]), 0.1))

@@ -41,12 +41,12 @@ def sample(
 
 
 @kernel
-def _iterate(model: Model, chain: Chain, adaptation: float, rng: np.random.Generator) -> None:
+def _iterate(model: Model, chain: Chain, tuning: float, rng: np.random.Generator) -> None:
     redraw_tables(model, chain, rng)
-    for _ in range(TRADES_PER_ITERATION):
+    for turn in range(TRADES_PER_ITERATION):
         for group in range(len(chain.alpha)):
             redraw_alpha(model, chain, group, rng)
-            trade(model, chain, group, adaptation, rng)
+            trade(model, chain, group, turn % 2 == 1, tuning, rng)
 
 
 @kernel

@@ -19,65 +19,119 @@ from distvote.ecological.kernels.lines import (
     redraw_positions,
 )
 from distvote.ecological.kernels.model import Chain, Model
-from distvote.kernels.accelerate import Floats, Ints, kernel
+from distvote.kernels.accelerate import Floats, Ints, kernel, vector_kernel
+from distvote.kernels.elementary import log
 
 TARGET_ACCEPTANCE = 0.6
 LONGEST_STEP = 2.0
 ANY_PARTNER_CHANCE = 0.2
 
+Cell = tuple[int, int, int]
+"""A group, a choice and its rival. A choice that is its own rival trades against all others."""
+
 
 @kernel
 def trade(
-    model: Model, chain: Chain, group: int, adaptation: float, rng: np.random.Generator
+    model: Model, chain: Chain, group: int, in_pairs: bool, tuning: float, rng: np.random.Generator
 ) -> None:
-    """For each choice, redraw the group's tables on their lines, then move its α with them."""
-    tables, alpha = chain.tables, chain.alpha
-    choices = alpha.shape[1]
-    precincts, partners = _pair_up(model, group, rng)
-    shape = (choices, len(precincts))
-    own, other, other_alpha = np.empty(shape), np.empty(shape), np.empty(shape)
-    for c in range(choices):
-        for at in range(len(precincts)):
-            own[c, at] = tables[group, c, precincts[at]]
-            other[c, at] = tables[partners[at], c, precincts[at]]
-            other_alpha[c, at] = alpha[partners[at], c]
+    """Trade each choice against all the others or, `in_pairs`, against one other.
 
-    for choice in range(choices):
-        lines, value = draw_lines(own, other, alpha[group], other_alpha, choice)
-        centre, spread = locate(lines, _least_shape(alpha))
-        positions = Positions(value, log_density(lines, value), centre, spread)
-        redraw_positions(lines, positions, rng)
-        positions = _move_alpha(model, chain, group, choice, lines, positions, adaptation, rng)
-        place_tables(lines, positions.value, own, other, choice)
-
+    A line through all choices is blocked where one of its cells is near 0, as when a group almost
+    never votes for some candidate. The lines of the other pairs stay open.
+    """
+    choices = chain.alpha.shape[1]
+    slopes = _slopes(model, chain, group)
+    stride = 1 + int((choices - 1) * rng.random()) if in_pairs else 0
     for c in range(choices):
-        for at in range(len(precincts)):
-            tables[group, c, precincts[at]] = own[c, at]
-            tables[partners[at], c, precincts[at]] = other[c, at]
+        rival = (c + stride) % choices
+        cell = (group, min(c, rival), max(c, rival))
+        _trade_on_lines(model, chain, cell, slopes, tuning, rng)
 
 
 @kernel
-def _pair_up(model: Model, group: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
+def _trade_on_lines(
+    model: Model, chain: Chain, cell: Cell, slopes: Floats, tuning: float, rng: np.random.Generator
+) -> None:
+    """Redraw the group's tables on their lines, then move its α with them."""
+    group, choice, rival = cell
+    tables, alpha = chain.tables, chain.alpha
+    # The choices that the lines run through, and the place of `choice` among them.
+    in_pairs = rival != choice
+    rows, place = (2, 0) if in_pairs else (alpha.shape[1], choice)
+    first, stride = (choice, rival - choice) if in_pairs else (0, 1)
+    precincts, partners = _pair_up(model, alpha, cell, rng)
+    shape = (rows, len(precincts))
+    own, other, other_alpha = np.empty(shape), np.empty(shape), np.empty(shape)
+    own_alpha = np.empty(rows)
+    for row in range(rows):
+        c = first + row * stride
+        own_alpha[row] = alpha[group, c]
+        for at in range(len(precincts)):
+            own[row, at] = tables[group, c, precincts[at]]
+            other[row, at] = tables[partners[at], c, precincts[at]]
+            other_alpha[row, at] = alpha[partners[at], c]
+
+    lines, value = draw_lines(own, other, own_alpha, other_alpha, place)
+    centre, spread = locate(lines, _least_shape(alpha))
+    positions = Positions(value, log_density(lines, value), centre, spread)
+    redraw_positions(lines, positions, rng)
+    positions = _move_alpha(model, chain, cell, slopes, lines, positions, tuning, rng)
+    place_tables(lines, positions.value, own, other, place)
+
+    for row in range(rows):
+        c = first + row * stride
+        for at in range(len(precincts)):
+            tables[group, c, precincts[at]] = own[row, at]
+            tables[partners[at], c, precincts[at]] = other[row, at]
+
+
+@vector_kernel
+def _slopes(model: Model, chain: Chain, group: int) -> Floats:
+    """The terms of the log posterior that are linear in α_r and that the lines leave out.
+
+    Lines hold cells, not β, and do not run through the precincts where the group is the largest.
+    """
+    cells, largest = chain.tables[group], model.largest
+    slopes = np.empty(len(cells))
+    for c in range(len(cells)):
+        total = 0.0
+        for h in range(len(largest)):
+            total += log(cells[c, h]) if largest[h] == group else 0.0
+        slopes[c] = total - model.log_shares[group] - model.rate
+    return slopes
+
+
+@vector_kernel
+def _pair_up(
+    model: Model, alpha: Floats, cell: Cell, rng: np.random.Generator
+) -> tuple[Ints, Ints]:
     """The precincts where the group trades, and a partner in each.
 
-    A precinct's largest group never starts a trade. It is the others' usual partner, since it
-    absorbs a change most easily; now and then partners are drawn by size instead.
+    A precinct's largest group never starts a trade. The partner is the group whose cells vary most
+    under the prior, since it absorbs a change most easily; now and then chance has a say. Neither
+    depends on what the trade changes, which keeps it reversible.
     """
+    group, choice, rival = cell
     shares, largest = model.shares, model.largest
     groups, size = shares.shape
-    precincts, partners = np.empty(size, np.int64), np.empty(size, np.int64)
-    count, any_partner = 0, rng.random() < ANY_PARTNER_CHANCE
+    precincts, partners, most = np.empty(size, np.int64), largest.copy(), np.zeros(size)
+    by_chance = rng.random() < ANY_PARTNER_CHANCE
+    for r in range(groups):
+        if r != group:
+            total = 0.0
+            for c in range(alpha.shape[1]):
+                total += alpha[r, c]
+            against = total - alpha[r, choice] if rival == choice else alpha[r, rival]
+            spread = math.sqrt(alpha[r, choice] * against / (total + 1)) / total
+            spread *= rng.random() ** 2 if by_chance else 1.0
+            for h in range(size):
+                room = shares[r, h] * spread
+                partners[h] = r if room > most[h] else partners[h]
+                most[h] = max(most[h], room)
+    count = 0
     for h in range(size):
-        if shares[group, h] > 0 and largest[h] != group:
-            partner = largest[h]
-            if any_partner:
-                left = rng.random() * (1 - shares[group, h])
-                for r in range(groups):
-                    if r != group:
-                        partner = r if 0 <= left < shares[r, h] else partner
-                        left -= shares[r, h]
-            precincts[count], partners[count] = h, partner
-            count += 1
+        precincts[count], partners[count] = h, partners[h]
+        count += (shares[group, h] > 0) & (largest[h] != group)
     return precincts[:count], partners[:count]
 
 
@@ -94,48 +148,44 @@ def _least_shape(alpha: Floats) -> float:
 def _move_alpha(
     model: Model,
     chain: Chain,
-    group: int,
-    choice: int,
+    cell: Cell,
+    slopes: Floats,
     lines: Lines,
     positions: Positions,
-    adaptation: float,
+    tuning: float,
     rng: np.random.Generator,
 ) -> Positions:
-    """One Metropolis step on log α_rc that carries the trading precincts along.
+    """One Metropolis step that carries the trading precincts along.
 
-    Steps keep their direction until one is rejected (Gustafson's guided walk).
+    Against all others, log α_rc moves alone. Against one rival their log ratio moves and their sum
+    stays. Steps keep their direction until one is rejected (Gustafson's guided walk).
     """
-    alpha, steps, tables = chain.alpha, chain.steps, chain.tables
-    old, total = alpha[group, choice], 0.0
-    for c in range(alpha.shape[1]):
-        total += alpha[group, c]
-    jump = steps[group, choice] * (0.5 + rng.random())
-    new = old * math.exp(jump)
+    group, choice, rival = cell
+    alpha, steps, power = chain.alpha[group], chain.steps, lines.power
+    jump = steps[cell] * (0.5 + rng.random())
+    old = alpha.copy()
+    alpha[choice] *= math.exp(jump)
+    if rival == choice:
+        power[choice] = alpha[choice] - 1
+    else:
+        shrink = (old[choice] + old[rival]) / (alpha[choice] + alpha[rival])
+        alpha[choice] *= shrink
+        alpha[rival] *= shrink
+        power[0], power[2] = alpha[choice] - 1, alpha[rival] - 1
 
-    # Lines hold cells, not β, and leave out the precincts where this group is the largest.
-    held = -model.log_shares[group]
-    for h in range(tables.shape[2]):
-        if model.largest[h] == group:
-            held += math.log(tables[group, choice, h])
-    normaliser = math.lgamma(total + new - old) - math.lgamma(total)
-    normaliser -= math.lgamma(new) - math.lgamma(old)
-    change = model.shape * jump + (new - old) * (held - model.rate)
-    change += model.present[group] * normaliser
+    carried, change = carry_positions(lines, positions, _least_shape(chain.alpha))
+    count, total, old_total = model.present[group], 0.0, 0.0
+    for c in range(len(alpha)):
+        total, old_total = total + alpha[c], old_total + old[c]
+        if c in (choice, rival):
+            change += model.shape * math.log(alpha[c] / old[c]) + slopes[c] * (alpha[c] - old[c])
+            change -= count * (math.lgamma(alpha[c]) - math.lgamma(old[c]))
+    change += count * (math.lgamma(total) - math.lgamma(old_total))
 
-    _set_alpha(alpha, lines, group, choice, new)
-    carried, carried_change = carry_positions(lines, positions, _least_shape(alpha))
-    accept = math.log(rng.random()) < change + carried_change
-    length = abs(steps[group, choice]) * math.exp(adaptation * (accept - TARGET_ACCEPTANCE))
-    steps[group, choice] = math.copysign(min(length, LONGEST_STEP), jump if accept else -jump)
+    accept = math.log(rng.random()) < change
+    length = abs(steps[cell]) * math.exp(tuning * (accept - TARGET_ACCEPTANCE))
+    steps[cell] = math.copysign(min(length, LONGEST_STEP), jump if accept else -jump)
     if accept:
         return carried
-    _set_alpha(alpha, lines, group, choice, old)
+    alpha[choice], alpha[rival] = old[choice], old[rival]
     return positions
-
-
-@kernel
-def _set_alpha(alpha: Floats, lines: Lines, group: int, choice: int, value: float) -> None:
-    alpha[group, choice] = value
-    power = lines.power
-    for h in range(power.shape[1]):
-        power[choice, h] = value - 1
