@@ -67,6 +67,9 @@ def link_seats(elections: Elections) -> pd.DataFrame:
     seats["lag_presidential"] = before["pres_dem_share"].where(same_lines, before_today)
 
     seats["lean"] = _presidential_lean(seats)
+    by_year, by_state = seats.groupby("year"), seats.groupby(["year", "state"])
+    seats["state_lean"] = by_state["lean"].transform("mean") - by_year["lean"].transform("mean")
+    seats["exposure"] = by_year["holder"].transform("mean")
     seats["earlier_gap"] = _earlier_gap(seats)
     by_lines = seats.groupby("lines")
     seats["earlier_uncontested"] = by_lines["lag_uncontested"].shift().fillna(0.0)
@@ -129,6 +132,8 @@ COVARIATES: dict[str, Callable[[pd.DataFrame], pd.Series]] = {
     "lag_incumbent": lambda seats: seats["lag_incumbent"],
     "lean": lambda seats: seats["lean"],
     "midterm": lambda seats: seats["midterm_president"],
+    "exposure": lambda seats: seats["exposure"],
+    "state_lean": lambda seats: seats["state_lean"],
     "open_lean": lambda seats: _open(seats) * seats["lean"],
     "open_lag": lambda seats: _open(seats) * seats["lag"].fillna(0.0),
     "gained_seat": lambda seats: seats["incumbent"] * seats["gained"],
@@ -139,7 +144,7 @@ COVARIATES: dict[str, Callable[[pd.DataFrame], pd.Series]] = {
     "south_incumbent": lambda seats: seats["south"] * seats["incumbent"],
     "south_lag_uncontested": lambda seats: seats["south"] * seats["lag_uncontested"],
 }
-NATIONAL_COVARIATES = ("midterm",)
+NATIONAL_COVARIATES = ("midterm", "exposure")
 """Those with one value a year, which only the years outside a fit can identify."""
 
 

@@ -124,6 +124,8 @@ def clean_elections(
         seats["redrawn"] = decade_of(seats["year"] - term) != decade_of(seats["year"])
     for column in FLAG_COLUMNS:
         seats[column] = seats[column] == 1
+    # Before the first year that names incumbents, a blank is no open seat. Such years supply lags.
+    seats["redrawn"] |= seats["year"] < seats["year"][seats["incumbent"].notna()].min()
     seats["incumbent"] = seats["incumbent"].fillna(0.0)
     seats["status"] = np.select(
         [
@@ -179,6 +181,7 @@ def _read_labels(table: Table, geography: Geography, state: str | None) -> pd.Da
     if geography == "custom":
         given = table.find(*STATE_COLUMNS)
         states = table.parse(given, parse_state) if given else pd.Series(None, table.index)
+    seats["state"] = states.fillna("").astype(str)
     seats["south"] = states.isin(SOUTH)
     return seats
 

@@ -19,10 +19,24 @@ _PAPER_VARYING = (
     "uncontested",
 )
 _PAPER_COVARIATES = (*_PAPER_VARYING, "south", "involuntary", "lag_uncontested", "midterm_penalty")
-_PRIORS = {"midterm_penalty": (-0.5, 0.2), "midterm": (0.0, 0.15)}
+_PRIORS = {
+    "midterm_penalty": (-0.5, 0.2),
+    "midterm": (0.0, 0.15),
+    "exposure": (0.0, 0.5),
+    "state_lean": (0.0, 0.2),
+}
 
-_DEFAULT_VARYING = ("intercept", "lag", "incumbent")
-_DEFAULT_MAIN = (*_DEFAULT_VARYING, "lean", "midterm", "uncontested", "lag_uncontested")
+_DEFAULT_VARYING = ("intercept", "lag")
+_DEFAULT_MAIN = (
+    *_DEFAULT_VARYING,
+    "incumbent",
+    "lean",
+    "state_lean",
+    "midterm",
+    "exposure",
+    "uncontested",
+    "lag_uncontested",
+)
 # Each of these adds little, and three years would overfit them without a tight prior.
 _DEFAULT_MINOR = (
     "holder",
@@ -89,7 +103,7 @@ VARIANTS = {
         covariates=(*_DEFAULT_MAIN, *_DEFAULT_MINOR),
         varying=_DEFAULT_VARYING,
         uses_history=True,
-        priors=dict.fromkeys(_DEFAULT_MINOR, (0.0, 0.1)),
+        priors=dict.fromkeys(_DEFAULT_MINOR, (0.0, 0.07)),
     ),
     "paper": Variant(),
     "normal": Variant(
