@@ -79,6 +79,29 @@ def small_job(respondents=400):
     }
 
 
+def elections_job():
+    """A logisticc job on a DataFrame: twelve seats, from 2012 to 2020."""
+    table = grid(year=range(2012, 2022, 2), district=[f"GA-{n:02}" for n in range(1, 13)])
+    share = np.random.default_rng(6).uniform(0.3, 0.7, len(table)).round(3)
+    table = table.assign(dem_share=share, incumbent=np.resize(["D", "R", "open", "R", "D"], 60))
+    return {"kind": "logisticc", "elections": {"path": table}}
+
+
+def precincts_job():
+    """An ecological job on a DataFrame: twelve precincts in two districts."""
+    rng = np.random.default_rng(6)
+    table = pd.DataFrame({"precinct": [f"P{n}" for n in range(12)], "district": DISTRICTS[:2] * 6})
+    table[["latino", "non_latino"]] = rng.integers(600, 2000, (12, 2))
+    table[["d", "r"]] = rng.integers(100, 500, (12, 2))
+    precincts = {"path": table.assign(vap=table.latino + table.non_latino), "total": "vap"}
+    groups = {"latino": "latino", "non_latino": "non_latino"}
+    return {
+        "kind": "ecological",
+        "precincts": precincts | {"groups": groups, "district": "district"},
+        "contests": [{"name": "Mayor", "choices": {"D": "d", "R": "r"}}],
+    }
+
+
 def read(job):
     return read_inputs(VoteByRaceSpec.model_validate(job))
 

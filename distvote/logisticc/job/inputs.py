@@ -14,6 +14,7 @@ from distvote.logisticc.methods.design import is_fitted, require_contests
 from distvote.logisticc.methods.elections import Elections, clean_elections, wanted_columns
 from distvote.logisticc.methods.fitting import DRAWS
 from distvote.logisticc.methods.refits import FEWEST_ELECTIONS, Refit
+from distvote.readers import mit
 from distvote.readers.spelling import listing
 from distvote.readers.table import Table, read_table
 
@@ -28,7 +29,7 @@ class ElectionData:
 
 
 def read_inputs(spec: LogisticcSpec) -> Inputs[ElectionData]:
-    table = _read_panel(spec)
+    table, source_notes = _read_panel(spec)
     elections = clean_elections(
         table,
         spec.geography,
@@ -43,14 +44,23 @@ def read_inputs(spec: LogisticcSpec) -> Inputs[ElectionData]:
         left_out = _check_refits(spec, elections, chosen)
     except InputError as error:
         raise InputError(f"{table.name}: {error.fault}", error.remedy) from None
-    notes = [*_describe(spec, elections, chosen), *skipped, *left_out]
+    notes = [*source_notes, *_describe(spec, elections, chosen), *skipped, *left_out]
     return Inputs(ElectionData(elections, chosen), {"elections": table.rows}, notes)
 
 
-def _read_panel(spec: LogisticcSpec) -> Table:
-    """The job's file, as a table with one row for each seat and year."""
+def _read_panel(spec: LogisticcSpec) -> tuple[Table, list[str]]:
+    """The job's file, as a table with one row for each seat and year, and notes on making it."""
     required, optional = wanted_columns(spec.geography, spec.model.covariates)
-    return read_table(spec.elections.path, required, optional, key="elections")
+    wanted = [*required, *optional, *mit.COLUMNS]
+    table, notes = read_table(spec.elections.path, ["year"], wanted, key="elections"), []
+    if mit.is_candidate_level(table):
+        returns = mit.convert_returns(table)
+        seats = read_table(returns.seats, every_column=True)
+        seats.name, seats.rows = table.name, table.rows
+        table, notes = seats, returns.notes
+    for column in required:
+        table.require(column)
+    return table, notes
 
 
 def _choose_refits(spec: LogisticcSpec, elections: Elections) -> tuple[list[Refit], list[str]]:
