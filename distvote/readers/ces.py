@@ -18,16 +18,19 @@ def _numbered(*labels: str) -> dict[str, str]:
     return {str(code): label for code, label in enumerate(labels, start=1)}
 
 
+_NO_ANSWER = {"8": "skipped", "9": "not asked"}
 YEARLY_CODEBOOK = {
     "race": _numbered(
         "White", "Black", "Hispanic", "Asian", "Native American", "Mixed", "Other", "Middle Eastern"
-    ),
-    "hispanic": _numbered("Yes", "No") | {"8": "skipped", "9": "not asked"},
+    )
+    | {"98": "skipped", "99": "not asked"},
+    "hispanic": _numbered("Yes", "No") | _NO_ANSWER,
     "educ": _numbered(
         "No HS", "High school graduate", "Some college", "2-year", "4-year", "Post-grad"
-    ),
-    "gender": _numbered("Male", "Female"),
-    "gender4": _numbered("Man", "Woman", "Non-binary", "Other"),
+    )
+    | _NO_ANSWER,
+    "gender": _numbered("Male", "Female") | _NO_ANSWER,
+    "gender4": _numbered("Man", "Woman", "Non-binary", "Other") | _NO_ANSWER,
 }
 
 _YEARS = range(2012, 2042, 2)
@@ -37,6 +40,7 @@ _YEARLY_TURNOUT = {
 }
 YEARLY_COLUMNS = (
     "inputstate",
+    "cdid",
     *(f"cdid{congress}" for congress in range(112, 128)),
     *(column for columns in _YEARLY_TURNOUT.values() for column in columns),
 )
@@ -73,7 +77,8 @@ def district_columns(table: Table, year: int | None) -> tuple[str, ...]:
         raise InputError(
             f"{table.name} is a yearly CES file, and the job has no year.", "Set `year` in the job."
         )
-    return (f"cdid{(year - 1786) // 2}",)
+    # No lines changed in 2014, whose file has the sitting member's district alone.
+    return (f"cdid{(year - 1786) // 2}", *["cdid"] * (year == 2014))
 
 
 def turnout_columns(year: int | None) -> tuple[str, ...]:

@@ -85,8 +85,8 @@ def _local_copy(source: str, name: str) -> Iterator[tuple[Path, str]]:
                 path = _spool(stream, Path(folder, "download"), name)
         if compression:
             with _decompressed(path, compression, name) as (stream, member):
-                path = _spool(stream, Path(folder, "plain"), name)
-            file_name = PurePosixPath(member.lower() or file_name.stem)
+                file_name = PurePosixPath(member.lower() or file_name.stem)
+                path = _spool(stream, Path(folder, "plain"), name, file_name.suffix not in _LOADERS)
         yield path, file_name.suffix
 
 
@@ -106,10 +106,10 @@ def _decompressed(path: Path, compression: str, name: str) -> Iterator[tuple[IO[
             yield stream, members[0]
 
 
-def _spool(stream: IO[bytes], path: Path, name: str) -> Path:
+def _spool(stream: IO[bytes], path: Path, name: str, is_text: bool = False) -> Path:
     with path.open("wb") as copy:
         while block := stream.read(2**20):
-            limits.check_size(name, copy.tell() + len(block))
+            limits.check_size(name, copy.tell() + len(block), is_text)
             copy.write(block)
     return path
 
@@ -136,6 +136,7 @@ def _load_text(path: Path, name: str, wanted: Wanted) -> Loaded:
             rows = _split(io.StringIO(top, newline=""), delimiter)
             headers[delimiter] = find_header(list(islice(rows, HEADER_WITHIN)), wanted)
         delimiter = max(headers, key=lambda delimiter: headers[delimiter][0])
+        limits.check_shape(name, lines - HEADER_WITHIN, headers[delimiter][0][0])
         file.seek(0)
         loaded = read_grid(
             name, _checked_rows(file, delimiter, name), headers[delimiter][1], wanted
@@ -207,7 +208,12 @@ def _load_parquet(path: Path, name: str, wanted: Wanted) -> Loaded:
     with parquet.ParquetFile(path) as file:
         header = file.schema_arrow.names
         columns = [header[position] for position in wanted.positions(header)]
-        limits.check_shape(name, file.metadata.num_rows, len(columns))
+        about = file.metadata
+    limits.check_shape(name, about.num_rows, len(columns))
+    groups = map(about.row_group, range(about.num_row_groups))
+    chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
+    size = sum(c.total_uncompressed_size for c in chunks if c.path_in_schema in columns)
+    limits.check_size(name, size)
     # As dictionaries, so that a long label that is repeated takes its memory once.
     table = parquet.read_table(path, columns=columns, read_dictionary=columns)
     return _from_arrow(table, header)
@@ -215,17 +221,18 @@ def _load_parquet(path: Path, name: str, wanted: Wanted) -> Loaded:
 
 def _load_feather(path: Path, name: str, wanted: Wanted) -> Loaded:
     import pyarrow as pa
+    from pyarrow import dataset
 
-    with pa.OSFile(str(path)) as file:
-        header = pa.ipc.open_file(file).schema.names
-        options = pa.ipc.IpcReadOptions(included_fields=wanted.positions(header) or [0])
-        reader = pa.ipc.open_file(file, options=options)
-        batches, rows = [], 0
-        for index in range(reader.num_record_batches):
-            batches.append(reader.get_batch(index))
-            rows += batches[-1].num_rows
-            limits.check_shape(name, rows, batches[-1].num_columns)
-    return _from_arrow(pa.Table.from_batches(batches, reader.schema), header)
+    file = dataset.dataset(path, format="feather")
+    header = file.schema.names
+    columns = [header[position] for position in wanted.positions(header)]
+    limits.check_shape(name, file.count_rows(), len(columns))
+    batches, size = [], 0
+    for batch in file.to_batches(columns=columns, batch_readahead=0, use_threads=False):
+        batches.append(batch)
+        limits.check_size(name, size := size + batch.nbytes)
+    schema = pa.schema(map(file.schema.field, columns))
+    return _from_arrow(pa.Table.from_batches(batches, schema), header)
 
 
 def _from_arrow(table: Any, header: list[str]) -> Loaded:

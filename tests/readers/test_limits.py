@@ -1,15 +1,17 @@
-import gzip
-import subprocess
+import re
 import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks import reading
 from distvote.errors import InputError
+from distvote.inference.rounds import MAX_DRAWS
+from distvote.jobs.loading import load_job
 from distvote.readers import limits
 from distvote.readers.table import read_table
-from tests.readers.samples import FORMATS, read, save, small_job
+from tests.readers.samples import FORMATS, elections_job, precincts_job, read, save, small_job
 
 ROWS = pd.DataFrame({"a": range(200), "b": 0})
 
@@ -28,7 +30,8 @@ def test_too_many_rows_or_values(tmp_path, monkeypatch, extension, limit, fault)
 @pytest.mark.parametrize("extension", ["csv.gz", "rds", "xlsx"])
 def test_a_small_file_that_expands_too_far(tmp_path, monkeypatch, extension):
     path = save(pd.DataFrame({"a": np.zeros(3000)}), tmp_path, extension)
-    monkeypatch.setattr(limits, "MAX_BYTES", path.stat().st_size + 1)
+    limit = "MAX_TEXT_BYTES" if extension == "csv.gz" else "MAX_BYTES"
+    monkeypatch.setattr(limits, limit, path.stat().st_size + 1)
     with pytest.raises(InputError, match="once decompressed"):
         read_table(path, ["a"])
 
@@ -40,46 +43,35 @@ def test_too_many_cells():
         read(job)
 
 
-def peak_and_output(code):
-    """The peak memory in GiB of a fresh Python that runs `code`, and what it printed."""
-    peak = "\nprint([x.split()[1] for x in open('/proc/self/status') if 'VmHWM' in x][0])"
-    done = subprocess.run([sys.executable, "-c", code + peak], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    *output, kibibytes = done.stdout.splitlines()
-    return int(kibibytes) / 2**20, "\n".join(output)
+@pytest.mark.parametrize("extension", ["parquet", "feather"])
+def test_long_texts_that_expand_too_far(tmp_path, monkeypatch, extension):
+    path = save(pd.DataFrame({"a": [f"{n:05000}" for n in range(50)]}), tmp_path, extension)
+    monkeypatch.setattr(limits, "MAX_BYTES", path.stat().st_size + 1)
+    with pytest.raises(InputError, match="once decompressed"):
+        read_table(path, ["a"])
 
 
-needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads memory from /proc")
+@pytest.mark.parametrize("make", [small_job, elections_job, precincts_job])
+def test_too_many_draws(make):
+    with pytest.raises(InputError, match=r"sampling\.draws"):
+        load_job(make() | {"sampling": {"draws": MAX_DRAWS + 1}})
+
+
+needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="caps and measures memory")
 
 
 @pytest.mark.long
 @needs_linux
-@pytest.mark.parametrize(("line", "blocks", "fault"), [(b"0", 2100, "GiB"), (b"0\n", 20, "rows")])
-def test_the_real_limits_are_met_in_little_memory(tmp_path, line, blocks, fault):
-    path = tmp_path / "big.csv.gz"
-    path.write_bytes(gzip.compress(line * 2**20) * blocks)
-    peak, output = peak_and_output(
-        "from distvote.readers.table import read_table\n"
-        f"try: read_table({str(path)!r})\n"
-        "except ValueError as error: print(error)"
-    )
-    assert fault in output
-    assert peak < 0.5
+@pytest.mark.parametrize("name", reading.OVERSIZED)
+def test_the_real_limits_are_met_under_a_memory_cap(tmp_path, name):
+    found = reading.check(reading.oversized_job(tmp_path, name), capped=True)
+    assert found.exit_code == 2
+    assert re.search("limit|less than or equal", found.messages)
 
 
 @pytest.mark.long
 @needs_linux
 def test_a_stata_survey_of_700000_rows_and_100_columns(tmp_path):
-    survey = small_job(700_000)["survey"]["path"]
-    survey = survey.astype(dict.fromkeys(["race", "educ", "age", "sex", "vote"], "category"))
-    filler = pd.DataFrame(np.ones((len(survey), 93)), columns=[f"q{n}" for n in range(93)])
-    survey.join(filler).to_stata(tmp_path / "wide.dta", write_index=False, version=118)
-    peak, output = peak_and_output(
-        "from tests.readers.samples import read, small_job\n"
-        "job = small_job()\n"
-        f"job['survey']['path'] = {str(tmp_path / 'wide.dta')!r}\n"
-        "print(len(read(job).data.survey))"
-    )
-    print(f"peak memory {peak:.2f} GiB")
-    assert output == "700000"
-    assert peak < 2
+    found = reading.check(reading.survey_job(tmp_path, 700_000))
+    assert "700,000 rows read, 700,000 used" in found.messages
+    assert found.peak_gib < 2

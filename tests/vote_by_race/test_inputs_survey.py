@@ -193,7 +193,8 @@ def ces_values(survey):
     return survey.cd.str[:2], survey.cd.str[3:].astype(int), survey.age.map(born) - 18
 
 
-def test_the_cumulative_ces_uses_the_district_of_the_election(job, tmp_path):
+@pytest.mark.parametrize("extension", ["dta", "rds", "feather"])
+def test_the_cumulative_ces_uses_the_district_of_the_election(job, tmp_path, extension):
     expected, survey = digest(read(job).data), job["survey"]["path"]
     state, _, born = ces_values(survey)
     cumulative = pd.DataFrame(
@@ -213,13 +214,15 @@ def test_the_cumulative_ces_uses_the_district_of_the_election(job, tmp_path):
         }
     )
     both = pd.concat([cumulative.assign(year=2020, gender="Male"), cumulative])
-    job["survey"]["path"] = save(both, tmp_path, "dta")
+    job["survey"]["path"] = save(both, tmp_path, extension)
     assert digest(read(job | {"year": 2022}).data) == expected
 
 
 @pytest.mark.parametrize(
     ("year", "congress", "gender", "turnout", "voter", "nonvoters"),
     [
+        (2012, 113, "gender", "e2012g", "UnknownMethod", ["MatchedNoVote", None]),
+        (2014, "", "gender", "e2014gvm", "earlyVote", [None, None]),
         (2016, 115, "gender", "CL_E2016GVM", "polling", [None, None]),
         (2020, 117, "gender", "CL_2020gvm", 4, [None, None]),
         (2022, 118, "gender4", "TS_g2022", 6, [7, None]),
@@ -233,7 +236,7 @@ def test_a_yearly_ces(job, tmp_path, year, congress, gender, turnout, voter, non
     yearly = pd.DataFrame(
         {
             "inputstate": state.map({"GA": 13, "WY": 56}),
-            f"cdid{congress - 1}": 1,
+            "cdid112": 1,
             f"cdid{congress}": number,
             "birthyr": year + born,
             gender: survey.sex.map({"Male": 1, "Female": 2}),
