@@ -38,10 +38,10 @@ class Section(BaseModel):
 class SamplingSection(Section):
     engine: Literal["native", "stan"] = "native"
     """`native` needs no C++ compiler; `stan` needs CmdStan."""
-    chains: int = Field(4, ge=1, le=MAX_CHAINS)
-    warmup: int | None = Field(None, ge=0, le=MAX_DRAWS)
+    chains: int = Field(default=4, ge=1, le=MAX_CHAINS)
+    warmup: int | None = Field(default=None, ge=0, le=MAX_DRAWS)
     """Iterations that each chain discards. The default depends on the model and engine."""
-    draws: int | None = Field(None, ge=4, le=MAX_DRAWS)
+    draws: int | None = Field(default=None, ge=4, le=MAX_DRAWS)
     """Draws kept per chain. If set, sampling stops there, converged or not."""
 
     def settings(self) -> Sampling:
@@ -50,7 +50,7 @@ class SamplingSection(Section):
 
 class JobSpec(Section):
     kind: str
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     """Every unit's seed derives from this and the unit's name."""
     store: Source | None = None
     """Where results go. The default is the job's name plus `.zarr`, in the current folder."""

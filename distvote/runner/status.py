@@ -31,7 +31,7 @@ class Status:
         return "\n".join(lines + describe_convergence(self.convergence))
 
 
-def stored_convergence(attributes: Mapping[str, Any]) -> dict[str, Convergence]:
+def stored_convergence(attributes: Mapping[Any, Any]) -> dict[str, Convergence]:
     """How each fit converged, from a store's root attributes."""
     return {name: Convergence(**fit) for name, fit in attributes.get("convergence", {}).items()}
 

@@ -1,7 +1,9 @@
 """Vote by race in every district, after Kuriwaki, Ansolabehere, Dagonel and Yamauchi."""
 
+from distvote.inference.rounds import Sampling
 from distvote.vote_by_race.methods.calibration import calibrate
 from distvote.vote_by_race.methods.change import change
+from distvote.vote_by_race.methods.example import example_results
 from distvote.vote_by_race.methods.fitting import fit_vote_model
 from distvote.vote_by_race.methods.model import VoteModel, vote_model
 from distvote.vote_by_race.methods.quantities import electorate, racial_gap, share
@@ -16,11 +18,13 @@ from distvote.vote_by_race.methods.variation import (
 
 __all__ = [
     "Electorate",
+    "Sampling",
     "VoteModel",
     "calibrate",
     "calibration_effects",
     "change",
     "electorate",
+    "example_results",
     "fit_vote_model",
     "gap_distribution",
     "racial_gap",

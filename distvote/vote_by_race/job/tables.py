@@ -13,7 +13,7 @@ from distvote.vote_by_race.methods.constraints import group_variable
 
 
 def shares_table(results: xr.DataTree, options: TableOptions) -> pd.DataFrame:
-    by = _by(options, "district", _group(results))
+    by = _by(options, "district", group_variable(results))
     summary = summarize(quantities.share(results, by, options.where), options.interval)
     where = {name: labels for name, labels in options.where.items() if name != "calibration"}
     sizes = quantities.electorate(results, [name for name in by if name != "calibration"], where)
@@ -35,7 +35,7 @@ def gap_distribution_table(results: xr.DataTree, options: TableOptions) -> pd.Da
 
 
 def electorate_table(results: xr.DataTree, options: TableOptions) -> pd.DataFrame:
-    by = _by(options, "district", _group(results))
+    by = _by(options, "district", group_variable(results))
     return rows(quantities.electorate(results, by, options.where), by)
 
 
@@ -47,13 +47,15 @@ def kappa_table(results: xr.DataTree, options: TableOptions) -> pd.DataFrame:
 
 def calibration_table(results: xr.DataTree, options: TableOptions) -> pd.DataFrame:
     _refuse_grouping(options)
-    return rows(variation.calibration_effects(results, options.where), ["step", _group(results)])
+    return rows(
+        variation.calibration_effects(results, options.where), ["step", group_variable(results)]
+    )
 
 
 def simple_table(results: xr.DataTree, options: TableOptions) -> pd.DataFrame:
     _refuse_grouping(options)
     simple = select(results["simple"].to_dataset(), options.where)
-    return rows(simple, ["district", _group(results)])
+    return rows(simple, ["district", group_variable(results)])
 
 
 def targets_table(results: xr.DataTree, options: TableOptions) -> pd.DataFrame:
@@ -85,10 +87,6 @@ def rows(table: xr.Dataset, by: Sequence[str]) -> pd.DataFrame:
     frame = tidy(table.reset_coords(labels), [name for name in keys if name in table.dims])
     frame = frame[[*keys, *table.data_vars]]
     return frame.astype({"respondents": int}) if "respondents" in frame else frame
-
-
-def _group(results: xr.DataTree) -> str:
-    return group_variable(results["estimates"].to_dataset()["voters"])
 
 
 def _by(options: TableOptions, *default: str) -> list[str]:

@@ -65,19 +65,14 @@ def sample_round(
     seed: int,
 ) -> Output:
     """One round of one chain. Its sections hold every draw that is kept so far."""
-    state = earlier and {str(name): v.to_numpy() for name, v in earlier["state"].items()}
-    new, state = advance_chain(model, engine, state, this_round, np.random.default_rng(seed))
+    saved = {str(name): v.to_numpy() for name, v in earlier["state"].items()} if earlier else None
+    new, state = advance_chain(model, engine, saved, this_round, np.random.default_rng(seed))
     statistics = [name for name in SAMPLE_STATS if name in new]
-    sections = {
-        f"{prefix}posterior": new.drop_vars(statistics),
-        f"{prefix}sample_stats": new[statistics],
-    }
-    output = {
-        name: join_rounds(earlier and earlier[name].squeeze("chain", drop=True), draws).expand_dims(
-            chain=[chain]
-        )
-        for name, draws in sections.items()
-    }
+    sections = {"posterior": new.drop_vars(statistics), "sample_stats": new[statistics]}
+    output = {}
+    for name, draws in sections.items():
+        kept = earlier[prefix + name].squeeze("chain", drop=True) if earlier else None
+        output[prefix + name] = join_rounds(kept, draws).expand_dims(chain=[chain])
     unlabelled = {
         name: ([f"{name}_{axis}" for axis in range(np.ndim(value))], value)
         for name, value in state.items()
@@ -111,13 +106,11 @@ def calibrate_block(
 
 def diagnose_shares(blocks: Sequence[Saved], known: Saved, name: str) -> Output:
     """How one calibration's shares converged, by group in each district, area and the whole."""
-    chains: dict[int, list[xr.DataArray]] = {}
-    for block in blocks:
-        shares = block["estimates"]["share"].sel(calibration=name, drop=True).copy()
-        chains.setdefault(shares["chain"].item(), []).append(shares)
-    shares = xr.combine_nested(
-        list(chains.values()), list(SAMPLE), coords="minimal", compat="override", join="exact"
-    )
+    # Copied, so that each block's other calibrations are freed.
+    parts = [
+        block["estimates"].sel(calibration=name, drop=True).copy(deep=True) for block in blocks
+    ]
+    shares = xr.combine_by_coords(parts, coords="minimal", compat="override", join="exact")["share"]
     voters = calibration.group_voters(known["constraints"])
     group = group_variable(voters)
     watched: dict[str, xr.DataArray] = {}

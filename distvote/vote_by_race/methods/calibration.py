@@ -34,10 +34,10 @@ def calibrate(
     >>> survey = pd.DataFrame({"district": "A", "race": list("WWWBB"), "outcome": [1, 1, 0, 0, 0]})
     >>> model = vote_model(survey, pd.DataFrame(index=["A"]), {"race": ["W", "B"]})
     >>> voters = xr.DataArray([[80, 20]], {"district": ["A"], "race": ["W", "B"]})
-    >>> returns = xr.Dataset({"yes": ("district", [50]), "no": ("district", [50])}, {"district": ["A"]})
+    >>> returns = xr.Dataset({"yes": voters.sum("race") / 2, "no": voters.sum("race") / 2})
     >>> target = pd.DataFrame({"race": ["B"], "share": [0.1], "se": [0]})
     >>> results = calibrate(model, fit_vote_model(model), voters, returns, [target])
-    >>> results["estimates/share"].sel(calibration="two-way").mean(["chain", "draw"]).values.round(6)
+    >>> results["estimates/share"].sel(calibration="two-way", chain=0, draw=0).values.round(6)
     array([[0.6, 0.1]])
     """
     from distvote.vote_by_race.methods.solver import Solver
@@ -86,12 +86,12 @@ def calibrate_draws(
     divisor = voters.where(voters > 0).to_numpy()
     left_out = np.empty(0)
     if has_targets:
-        left_out = known["weight"].where(known["target_of"] < 0).sum(known["weight"].dims)
-        left_out = left_out.where(left_out > 0).to_numpy()
+        untargeted = known["weight"].where(known["target_of"] < 0).sum(known["weight"].dims)
+        left_out = untargeted.where(untargeted > 0).to_numpy()
 
     def block(rows: np.ndarray, start: np.ndarray, *labels: np.ndarray) -> tuple[np.ndarray, ...]:
         shape = rows.shape[:-2]
-        seeds = np.stack([np.broadcast_to(part, shape).ravel() for part in (seed, *labels)], axis=1)
+        seeds = np.stack(np.broadcast_arrays(seed, *labels), axis=-1).reshape(-1, 3)
         start = np.broadcast_to(start, rows.shape[:-1]).reshape(len(seeds), -1)
         solution, used, redraws = solver.solve(rows.reshape(-1, *rows.shape[-2:]), start, seeds)
         parts = [solution.group_votes[:, stages] / divisor, solution.district_shift[:, stages]]

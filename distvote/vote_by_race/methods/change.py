@@ -34,7 +34,8 @@ def change(
     `redrawn` lists districts or whole areas to leave out. For congressional jobs whose years lie
     in 2012 to 2024, it defaults to the states that were redrawn in between.
 
-    >>> results = getfixture("vote_results")
+    >>> from distvote.vote_by_race import example_results
+    >>> results = example_results()
     >>> change(results, results, redrawn=["TX"])["state"].isin("TX").any().item()
     False
     """
@@ -79,8 +80,8 @@ def _known_redrawn(
         job.get("geography") == "congress" and job.get("year") in _KNOWN_YEARS for job in jobs
     ):
         raise InputError(
-            "Redrawn districts are known only for congressional jobs with a `year` from 2012 to 2024.",
-            'List them, or their states, as `redrawn` (on the command line, --redrawn "" for none).',
+            "Redrawn districts are known only for congressional jobs whose `year` is 2012 to 2024.",
+            'List them, or their states, in --redrawn (`redrawn=` in Python). Give "" for none.',
         )
     first, last = sorted(job["year"] for job in jobs)
     states = [

@@ -15,8 +15,10 @@ def cell_variables(weights: xr.DataArray) -> list[Hashable]:
     return [dim for dim in weights.dims if dim != "district"]
 
 
-def group_variable(weights: xr.DataArray) -> str:
-    """The variable that estimates are stored by: race, or else the first."""
+def group_variable(weights: xr.DataArray | xr.DataTree) -> str:
+    """The variable that estimates are stored by: race, or else the first. Takes results too."""
+    if isinstance(weights, xr.DataTree):
+        weights = weights["estimates"].to_dataset()["voters"]
     return "race" if "race" in weights.dims else str(cell_variables(weights)[0])
 
 

@@ -25,18 +25,19 @@ def rounds(sampling: Sampling) -> Iterator[Round]:
     return sampling.rounds(**_DEFAULTS[sampling.engine])
 
 
-def fit_vote_model(model: VoteModel, sampling: Sampling = Sampling(), seed: int = 0) -> xr.Dataset:
+def fit_vote_model(model: VoteModel, sampling: Sampling | None = None, seed: int = 0) -> xr.Dataset:
     """Posterior draws, sampled in this process until the districts' coefficients converge.
 
     The attribute `convergence` has the diagnostics.
 
     >>> import pandas as pd
     >>> from distvote.vote_by_race import vote_model
-    >>> survey = pd.DataFrame({"district": ["A", "A", "B"], "sex": list("FMF"), "outcome": [1, 0, 0]})
+    >>> survey = pd.DataFrame({"district": list("AAB"), "sex": list("FMF"), "outcome": [1, 0, 0]})
     >>> model = vote_model(survey, pd.DataFrame(index=["A", "B"]), {"sex": ["F", "M"]})
     >>> fit_vote_model(model)["coefficients"].sizes
     Frozen({'chain': 4, 'draw': 500, 'district': 2, 'predictor': 2})
     """
+    sampling = sampling or Sampling()
     draws, convergence = sample_chains(
         partial(advance_chain, model, sampling.engine),
         lambda kept: kept[["coefficients"]],
@@ -44,7 +45,7 @@ def fit_vote_model(model: VoteModel, sampling: Sampling = Sampling(), seed: int 
         sampling.chains,
         seed,
     )
-    if not convergence.converged:
+    if not convergence.converged and sampling.draws is None:
         warnings.warn(f"The vote model has {convergence}", stacklevel=2)
     return draws.assign_attrs(convergence=asdict(convergence))
 

@@ -52,10 +52,10 @@ def vote_model(
     """Set up the model of every respondent in `survey` whose `outcome` is 1 or 0.
 
     `districts` is indexed by district, with text columns for the levels above it and numeric
-    covariates such as `result` and `pct_white`. `cells` has each cell variable's labels. The default
-    formula is the paper's, on the `levels` given or else on division, state and district.
+    covariates such as `result` and `pct_white`. `cells` has each cell variable's labels. The
+    default formula is the paper's, on the `levels` given or else on division, state and district.
 
-    >>> survey = pd.DataFrame({"district": ["A", "A", "B"], "sex": list("FMF"), "outcome": [1, 0, 0]})
+    >>> survey = pd.DataFrame({"district": list("AAB"), "sex": list("FMF"), "outcome": [1, 0, 0]})
     >>> model = vote_model(survey, pd.DataFrame(index=["A", "B"]), {"sex": ["F", "M"]})
     >>> model.formula
     '(1 + sex | district)'

@@ -1,4 +1,4 @@
-"""Shares and gaps for any grouping of cells and districts. Each is lazy, with one value per draw."""
+"""Shares and gaps for any grouping of cells and districts. Each is lazy, and by draw."""
 
 from collections.abc import Mapping, Sequence
 
@@ -23,7 +23,8 @@ def share(
     `where` keeps only some labels first. The result is of the fullest calibration, unless `by` or
     `where` names `calibration`.
 
-    >>> results = getfixture("vote_results")
+    >>> from distvote.vote_by_race import example_results
+    >>> results = example_results()
     >>> share(results, "state", {"race": ["Black", "Hispanic", "Other"]}).dims
     ('chain', 'draw', 'state')
     """
@@ -53,10 +54,11 @@ def weighted_mean(values: xr.DataArray, weights: xr.DataArray, by: Sequence[str]
 def total(values: Labelled, by: Sequence[str]) -> Labelled:
     """The sum over cell variables and districts, but for those in `by`. Draws are kept."""
     levels = area_levels(values)
-    level = next((name for name in reversed(levels) if name in by), None)
+    named = [name for name in levels if name in by]
+    level = named[-1] if named else ""
     kept = {"calibration", "chain", "draw", *by, *(["district"] if level else [])}
     values = values.sum([dim for dim in values.dims if dim not in kept], skipna=False)
-    if level in (None, "district"):
+    if level in ("", "district"):
         return values
     names, first, area = np.unique(values[level], return_index=True, return_inverse=True)
     wider = {
@@ -79,7 +81,8 @@ def racial_gap(
 
     Where the groups have other names, the first stands for White.
 
-    >>> racial_gap(getfixture("vote_results"), by=[])["versus"].values.tolist()
+    >>> from distvote.vote_by_race import example_results
+    >>> racial_gap(example_results(), by=[])["versus"].values.tolist()
     ['non-White', 'Black', 'Hispanic', 'Other']
     """
     by, where = _listed(by), _labels(where)
@@ -106,7 +109,8 @@ def electorate(
 
     These are point estimates. The electorate is those whose share is estimated.
 
-    >>> parts = electorate(getfixture("vote_results"), "race")["electorate"]
+    >>> from distvote.vote_by_race import example_results
+    >>> parts = electorate(example_results(), "race")["electorate"]
     >>> round(float(parts.sum()), 6)
     1.0
     """

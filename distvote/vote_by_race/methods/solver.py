@@ -84,7 +84,7 @@ class Solver:
         return expit(logits)
 
     def _ties(self) -> tuple[np.ndarray, np.ndarray]:
-        """The combinations of the targets' votes that are fixed whatever the shifts, and to what."""
+        """The combinations of the targets' votes that no shift can change, and their values."""
         electorate, count = self.electorate, len(self.given)
         if not count:
             return np.empty((0, 0)), np.empty(0)
@@ -162,7 +162,7 @@ class Solver:
                     f"{self._describe(at)} is out of reach: it leaves the voters with no target a "
                     f"share of {rest_yes / rest:.2f}. Beside the other targets it can be at most "
                     f"between {low:.3f} and {high:.3f}.",
-                    "Correct it, or give every group a target, so that they share the disagreement.",
+                    "Correct it, or give every group a target, so that all share the difference.",
                 )
         return InputError(
             f"{self._describe(suspect)} cannot be reached together with the other targets.",

@@ -20,11 +20,12 @@ def variance_explained(results: xr.DataTree, where: Where | None = None) -> xr.D
     A source gets what it adds to an additive fit of those before it. `order` puts the groups first
     or last; the places always run from the largest. The `rest` is how gaps differ among districts.
 
-    >>> kappa = variance_explained(getfixture("vote_results"))
+    >>> from distvote.vote_by_race import example_results
+    >>> kappa = variance_explained(example_results())
     >>> kappa["source"].values.tolist()
     ['race', 'region', 'state', 'district', 'rest']
     """
-    group = group_variable(results["estimates/voters"])
+    group = group_variable(results)
     shares = share(results, ["district", group], where)
     voters = results["estimates"].to_dataset()["voters"].reindex_like(shares)
     levels = area_levels(shares)
@@ -83,7 +84,8 @@ def gap_distribution(results: xr.DataTree, where: Where | None = None) -> xr.Dat
 
     Posterior means are shrunk together, so their spread understates the districts' own.
 
-    >>> gap_distribution(getfixture("vote_results"))["of_means"].dims
+    >>> from distvote.vote_by_race import example_results
+    >>> gap_distribution(example_results())["of_means"].dims
     ('versus', 'quantile')
     """
     gaps = racial_gap(results, "district", where).chunk(district=-1)
@@ -99,10 +101,11 @@ def calibration_effects(results: xr.DataTree, where: Where | None = None) -> xr.
 
     Groups that are a tiny part of a district's electorate are counted like any other.
 
-    >>> calibration_effects(getfixture("vote_results"))["step"].values.tolist()
+    >>> from distvote.vote_by_race import example_results
+    >>> calibration_effects(example_results())["step"].values.tolist()
     ['none to one-way', 'none to two-way', 'one-way to two-way']
     """
-    group = group_variable(results["estimates/voters"])
+    group = group_variable(results)
     shares = share(results, ["calibration", "district", group], where)
     steps = list(combinations(shares.indexes["calibration"], 2))
     if not steps:

@@ -14,6 +14,9 @@ import numpy as np
 
 from distvote.kernels.accelerate import Floats, Ints, kernel, vector_kernel
 
+Index = int | np.int64
+"""Constants are passed as `np.int64`, since numba compiles a kernel anew for each plain literal."""
+
 
 class Conditionals(NamedTuple):
     """The distribution of each of some nodes given its parent, along the first axis."""
@@ -25,7 +28,7 @@ class Conditionals(NamedTuple):
 
 
 @kernel
-def empty_conditionals(nodes: int, terms: int, axes: int, size: int) -> Conditionals:
+def empty_conditionals(nodes: Index, terms: int, axes: int, size: int) -> Conditionals:
     return Conditionals(
         np.empty((nodes, axes, axes)),
         np.empty((nodes, terms, axes)),
@@ -63,7 +66,12 @@ def _invert_cholesky(matrix: Floats, inverse: Floats) -> None:
 
 @kernel
 def condition(
-    precision: Floats, linear: Floats, factor: Floats, offset: int, into: Conditionals, node: int
+    precision: Floats,
+    linear: Floats,
+    factor: Floats,
+    offset: Index,
+    into: Conditionals,
+    node: Index,
 ) -> None:
     """Find one node's conditional. Its effect adds to φ from position `offset`."""
     terms, axes = factor.shape
@@ -148,7 +156,7 @@ def ascend(conditionals: Conditionals, parent: Ints, gradient: Floats, by_noise:
 
 @kernel
 def noise_for(
-    conditionals: Conditionals, node: int, standardized: Floats, inherited: Floats, noise: Floats
+    conditionals: Conditionals, node: Index, standardized: Floats, inherited: Floats, noise: Floats
 ) -> None:
     """The noise that would give a node the standardised effect z."""
     unwhiten = conditionals.unwhiten[node]

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+KERNELS := $(shell find distvote -path '*/kernels/*' -name '*.py')
+
+.PHONY: demo test test-long lint bench
+
+demo: .venv/compiled
+	$(BIN)/distvote demo
+
+test: .venv/compiled .venv/extra-test
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+
+test-long: .venv/compiled .venv/extra-test
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m long
+
+lint: .venv/extra-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/compiled .venv/extra-bench
+	$(BIN)/python -m benchmarks.vote_model
+
+.venv/installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "distvote needs Python 3.11 or newer: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+.venv/extra-%: .venv/installed
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	@touch $@
+
+# numba's cache misses a change to a kernel that another file's kernel calls.
+.venv/compiled: $(KERNELS) .venv/installed
+	@find distvote -name '*.nb[ic]' -delete
+	@touch $@
