@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from distvote.errors import ConvergenceError, DistvoteError, InputError, RunError
 
 if TYPE_CHECKING:
-    from distvote.api import check, export, open, run, status
+    from distvote.api import check, compare, export, open, run, status
     from distvote.inference.summary import summarize
     from distvote.readers.mit import read_mit_returns
 
@@ -16,6 +16,7 @@ __all__ = [
     "InputError",
     "RunError",
     "check",
+    "compare",
     "export",
     "open",
     "read_mit_returns",
@@ -26,7 +27,7 @@ __all__ = [
 
 # Imported on first use, so that `distvote --help` does not wait for xarray.
 _HOMES = {
-    **dict.fromkeys(["check", "export", "open", "run", "status"], "distvote.api"),
+    **dict.fromkeys(["check", "compare", "export", "open", "run", "status"], "distvote.api"),
     "read_mit_returns": "distvote.readers.mit",
     "summarize": "distvote.inference.summary",
 }

@@ -12,6 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from distvote.errors import ConvergenceError, InputError
+from distvote.inference.comparison import Comparison
 from distvote.jobs.kind import Inputs, TableOptions, load_kind
 from distvote.jobs.loading import Job, JobSource, load_job
 from distvote.runner.fingerprint import digest
@@ -119,6 +120,32 @@ def export(
     }
     options = TableOptions([by] if isinstance(by, str) else by, interval, labels)
     return tables[table or next(iter(tables))](results, options)
+
+
+def compare(
+    a: xr.DataTree | Store,
+    b: xr.DataTree | Store | pd.DataFrame,
+    *,
+    calibration: str | Sequence[str] | None = None,
+    contest: str | Sequence[str] | None = None,
+    choice: str | Sequence[str] | None = None,
+    versus: str | Sequence[str] | None = None,
+    by: str | None = None,
+    without: Sequence[str] = (),
+    column: str | None = None,
+    interval: float = 0.8,
+) -> Comparison:
+    """A store's shares by district and group, minus another store's or a table's known ones.
+
+    `calibration`, `contest`, `choice` and `versus` (the one rival, for a two-party share) each take
+    a label, or a pair for A and B. `by` pools districts, as in `"state"`, after those in `without`
+    are left out. `column` names the table's shares.
+    """
+    from distvote.jobs.comparing import compare_sources
+
+    asked = {"calibration": calibration, "contest": contest, "choice": choice, "versus": versus}
+    without = [without] if isinstance(without, str) else without
+    return compare_sources(a, b, asked, by=by, without=without, column=column, interval=interval)
 
 
 def _describe_inputs(inputs: Inputs[Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from distvote.commands import fetch
+from distvote.commands.compare import compare
 from distvote.errors import DistvoteError, InputError
 
 app = typer.Typer(
@@ -145,6 +146,9 @@ def export(
     fits = stored_convergence(results.attrs)
     if not all(fit.converged for fit in fits.values()):
         print(*describe_convergence(fits), sep="\n", file=sys.stderr)
+
+
+app.command()(compare)
 
 
 def _split(names: str) -> list[str]:

@@ -6,7 +6,12 @@ import pandas as pd
 import xarray as xr
 
 from distvote.ecological.job.tables import estimators_table
-from distvote.ecological.methods.simulate import CONTESTS, GROUPS, simulate_precincts
+from distvote.ecological.methods.simulate import (
+    CONTESTS,
+    GROUPS,
+    PrecinctReturns,
+    simulate_precincts,
+)
 from distvote.inference.summary import tidy
 from distvote.jobs.kind import TableOptions
 
@@ -15,7 +20,11 @@ _KEYS = ["contest", "district", "group", "choice"]
 
 
 def write_demo(folder: Path) -> Path:
-    returns = simulate_precincts(SEED)
+    return write_simulation(simulate_precincts(SEED), folder)
+
+
+def write_simulation(returns: PrecinctReturns, folder: Path) -> Path:
+    """Write the precincts, their truth and a job, and return the job file."""
     returns.table.to_csv(folder / "precincts.csv", index=False)
     truth = tidy(returns.truth[["share_of_voters"]], _KEYS).dropna()
     truth.to_csv(folder / "truth.csv", index=False)

@@ -11,7 +11,7 @@ import xarray as xr
 from distvote.ecological.job.inputs import PrecinctData
 from distvote.ecological.job.spec import EcologicalSpec
 from distvote.ecological.methods import simple
-from distvote.ecological.methods.precincts import NONE, OTHER
+from distvote.ecological.methods.precincts import NONE, OTHER, is_called
 from distvote.ecological.methods.rxc import fit_rxc
 from distvote.inference.convergence import Convergence
 from distvote.inference.rounds import Sampling
@@ -82,7 +82,7 @@ def _labels(spec: EcologicalSpec, data: PrecinctData) -> xr.Dataset:
         coords={
             "contest": list(data.contests),
             "district": districts,
-            "group": sorted(union("group"), key=lambda label: label == OTHER),
+            "group": sorted(union("group"), key=lambda label: is_called(label, OTHER)),
             "choice": sorted(union("choice"), key=lambda label: label == NONE),
         }
     )

@@ -52,8 +52,10 @@ def tabulate_precincts(
     people *= (whole / np.where(kept, counted, 1))[:, None]
     votes = np.column_stack([votes, whole - voters])
 
-    people_table = _with_remainder(people[kept], groups.columns, OTHER)
-    votes_table = _with_remainder(votes[kept], choices.columns, NONE)
+    other = next((name for name in groups.columns if is_called(name, OTHER)), OTHER)
+    people_table = _with_remainder(people[kept], list(groups.columns), other)
+    names = [NONE if is_called(name, NONE) else name for name in choices.columns]
+    votes_table = _with_remainder(votes[kept], names, NONE)
     districts = np.full(len(kept), WHOLE, object) if district is None else district.to_numpy(object)
     return xr.Dataset(
         {
@@ -72,7 +74,7 @@ def tabulate_precincts(
                     "fractional votes rounded": kept & (cast != votes[:, :-1]).any(axis=1),
                     "more votes than people, who were scaled up": kept & (voters > np.rint(size)),
                     "groups just above the total, scaled down": kept & (unlisted < -1e-6),
-                    f"people in no listed group, counted as {OTHER}": kept & (people[:, -1] > 0),
+                    f"people in no listed group, counted as {other}": kept & (people[:, -1] > 0),
                     f"people with no listed choice, counted as {NONE}": kept & (whole > voters),
                 }
             ),
@@ -105,9 +107,12 @@ def among_voters(share: xr.DataArray) -> xr.DataArray:
     return chosen / voting.where(voting > 0)
 
 
-def _with_remainder(counts: np.ndarray, names: pd.Index, remainder: str) -> pd.DataFrame:
+def is_called(label: object, remainder: str) -> bool:
+    return str(label).strip().casefold() == remainder
+
+
+def _with_remainder(counts: np.ndarray, labels: list[str], remainder: str) -> pd.DataFrame:
     """Label the last column, which joins a listed one of its name and is dropped if empty."""
-    labels = [remainder if str(name).strip().casefold() == remainder else name for name in names]
     table = pd.DataFrame(counts[:, :-1], columns=labels)
     if counts[:, -1].any():
         table[remainder] = table.get(remainder, 0) + counts[:, -1]

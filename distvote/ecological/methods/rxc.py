@@ -56,13 +56,13 @@ def fit_rxc(
 
     >>> import pandas as pd
     >>> from distvote.ecological import tabulate_precincts
-    >>> groups = pd.DataFrame({"A": [1000, 500, 0], "B": [0, 500, 1000]})
-    >>> choices = pd.DataFrame({"D": [200, 550, 900], "R": [800, 450, 100]})
+    >>> groups = pd.DataFrame({"A": [1000, 500, 0] * 6, "B": [0, 500, 1000] * 6})
+    >>> choices = pd.DataFrame({"D": [200, 500, 800] * 6, "R": [800, 500, 200] * 6})
     >>> fit = fit_rxc(tabulate_precincts(groups, choices))
     >>> fit.convergence.converged
     True
     >>> fit.draws.share.sel(choice="D").mean(["chain", "draw"]).round(1).values
-    array([0.2, 0.9])
+    array([0.2, 0.8])
     """
     from distvote.ecological.kernels.model import Chain, build_model, start_chain
     from distvote.ecological.kernels.sampler import sample
