@@ -180,8 +180,8 @@ def _read_labels(table: Table, geography: Geography, state: str | None) -> pd.Da
     states = seats["district"].str[:2]
     if geography == "custom":
         given = table.find(*STATE_COLUMNS)
-        states = table.parse(given, parse_state) if given else pd.Series(None, table.index)
-    seats["state"] = states.fillna("").astype(str)
+        states = table.parse(given, parse_state) if given else pd.Series("", table.index)
+    seats["state"] = states.astype(str)
     seats["south"] = states.isin(SOUTH)
     return seats
 
