@@ -80,5 +80,5 @@ class Name:
 
 def _words(text: str) -> list[str]:
     plain = unicodedata.normalize("NFKD", text.replace("-", " ").casefold())
-    words = re.sub(r"[^a-z ]", "", plain.replace(".", " ")).split()
+    words = re.sub(r"[^\w ]", "", plain.replace(".", " ")).split()
     return [word for word in words if word not in _TITLES]

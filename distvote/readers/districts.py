@@ -29,8 +29,8 @@ STATEWIDE = "AL"
 # The states that have had a single seat at some time since 1950.
 _EVER_ONE_SEAT = frozenset({"AK", "DE", "HI", "MT", "ND", "NV", "SD", "VT", "WY"})
 _MOST_SEATS = 53
-_NAMES = "|".join(sorted((s for s in SPELLINGS if not s.isdigit()), key=len, reverse=True))
-_STATE_FIRST = re.compile(rf"({_NAMES})(?:'s)?(?:(?![a-z])|(?=al$))[ ,.:/]*(.*)")
+_NAMES = "|".join(re.escape(s) for s in sorted(SPELLINGS, key=len)[::-1] if not s.isdigit())
+_STATE_FIRST = re.compile(rf"({_NAMES})(?:'s)?(?:(?![^\W\d])|(?=al$))[ ,.:/]*(.*)")
 _STATE_LAST = re.compile(rf"(.*)[,;] ({_NAMES})")
 _CENSUS_PREFIX = re.compile(r"^[0-9a-z]{7}us(?=[0-9]{2})")
 _FILLER = re.compile(

@@ -58,6 +58,7 @@ def convert_returns(table: Table) -> Returns:
     """Tabulate the seats. What became of the file's rows is left in `table.rows`."""
     for column in ("year", "candidate", "candidatevotes"):
         table.require(column)
+    table.leave_out_totals(c for c in ("year", "state", "office", "candidate") if c in table)
     senate = _is_senate(table)
     lines = _read_lines(table, senate)
     lines = _deciding_rounds(table, lines, senate)
@@ -74,11 +75,11 @@ def convert_returns(table: Table) -> Returns:
 def _is_senate(table: Table) -> bool:
     if "office" not in table:
         return bool(table.parse("district", fold, blank_ok=True).eq("statewide").all())
-    table.leave_out_totals(["year", "office"])
     offices = {"US House": False, "U.S. House": False, "US Senate": True, "U.S. Senate": True}
     senate = table.labels("office", offices, remedy="Give the House file or the Senate file.")
-    table.refuse(senate != senate.iloc[0], "office", "is a second office", "Give one chamber.")
-    return bool(senate.iloc[0])
+    first = bool(senate.head(1).any())
+    table.refuse(senate != first, "office", "is a second office", "Give one chamber.")
+    return first
 
 
 def _read_lines(table: Table, senate: bool) -> pd.DataFrame:
@@ -86,7 +87,6 @@ def _read_lines(table: Table, senate: bool) -> pd.DataFrame:
         blank = pd.Series(False, table.index)
         return table.flags(column, blank_ok=True) == 1 if column in table else blank
 
-    table.leave_out_totals(["year"])
     year = table.integers("year")
     table.refuse(~year.between(1788, 2200), "year", "is not a year", "Write it in four digits.")
     if senate:
@@ -111,6 +111,8 @@ def _read_lines(table: Table, senate: bool) -> pd.DataFrame:
     stage = pd.Series(1, table.index)
     if "stage" in table:
         stage = table.labels("stage", _STAGES, blank_ok=True).fillna(1).astype(int)
+    names = table.parse("candidate", Name.parse, blank_ok=True)
+    line = table.parse(party_column, fold, blank_ok=True).fillna("")
     lines = pd.DataFrame(
         {
             "year": year,
@@ -118,8 +120,8 @@ def _read_lines(table: Table, senate: bool) -> pd.DataFrame:
             "district": number,
             "stage": stage.mask(flag("runoff"), _RUNOFF),
             "special": flag("special"),
-            "name": table.parse("candidate", Name.parse, blank_ok=True),
-            "line": table.parse(party_column, fold, blank_ok=True).fillna(""),
+            "name": names.fillna(line.map(lambda text: Name("", (text,)))),
+            "line": line,
             "party": party,
             "write_in": flag("writein"),
             "votes": votes,
@@ -179,7 +181,7 @@ def _races(table: Table, lines: pd.DataFrame) -> list[Race]:
         for (name, party), ballot_lines in by_person.items():
             votes = sum(line.votes for line in ballot_lines)
             token = all(x.write_in for x in ballot_lines) and votes < _SERIOUS_WRITE_IN * total
-            candidates.append(Candidate(name or Name("", ()), NEITHER if token else party, votes))
+            candidates.append(Candidate(name, NEITHER if token else party, votes))
         candidates.sort(key=lambda c: (-c.votes, -abs(c.party), c.party, c.name.surname))
         mixed = any(line.Index in listed_twice for line in own)
         races.append(Race(year, state, district, tuple(candidates), off_cycle, mixed))

@@ -11,8 +11,11 @@ _DASHES = str.maketrans(dict.fromkeys("‐‑‒–—−", "-") | {"’": "'", 
 _WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0+")
 
 
-def as_text(value: object) -> str | None:
-    """A cell as tidy text, or None if it is blank. 6.0 is "6", whatever type it was saved as."""
+def as_text(value: object, keep_zeros: bool = False) -> str | None:
+    """A cell as tidy text, or None if it is blank. 6.0 is "6", whatever type it was saved as.
+
+    Numbers are read with `keep_zeros`, since 6.000 may be six thousand.
+    """
     if value is None or value is pd.NA or value is pd.NaT:
         return None
     if isinstance(value, bytes):
@@ -21,7 +24,7 @@ def as_text(value: object) -> str | None:
     if text.casefold() in _BLANKS:
         return None
     whole = _WHOLE_NUMBER.fullmatch(text)
-    return whole[1] if whole else text
+    return whole[1] if whole and not keep_zeros else text
 
 
 def fold(text: object) -> str:

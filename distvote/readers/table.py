@@ -216,13 +216,16 @@ class Table:
 
     def numbers(self, column: str, *, blank_ok: bool = False) -> pd.Series:
         """Finite floats. Blanks are NaN, and `54.5%` is 0.545."""
+        return self._numbers(column, blank_ok, is_count=False)
+
+    def _numbers(self, column: str, blank_ok: bool, is_count: bool) -> pd.Series:
         cells = self._cells(column)
         if cells.dtype.kind in "iuf" and cells.name not in self._value_labels:
             if cells.dtype.itemsize == 4 and cells.dtype.kind == "f":
                 cells = cells.astype(str).astype(float)  # 0.59, and not 0.5899999737739563
             values = pd.Series(cells.to_numpy(float, na_value=np.nan), self.index)
         else:
-            values = self._numbers_from_text(column)
+            values = self._numbers_from_text(column, is_count)
         self.refuse(np.isinf(values), column, "is not a finite number", "Correct the value.")
         self.refuse(
             values.isin(_CENSUS_SENTINELS),
@@ -243,7 +246,7 @@ class Table:
 
     def counts(self, column: str, *, blank_ok: bool = False) -> pd.Series:
         """Numbers of people or votes: not negative, but possibly fractional."""
-        values = self.numbers(column, blank_ok=blank_ok)
+        values = self._numbers(column, blank_ok, is_count=True)
         self.refuse(values < 0, column, "is negative", "Give a count of 0 or more.")
         self.refuse(values > _LARGEST_COUNT, column, "is too large", "Correct the count.")
         self.refuse(self._has_percent_sign(column), column, "is a percentage", "Give a count.")
@@ -270,39 +273,38 @@ class Table:
         )
         return values
 
-    def _numbers_from_text(self, column: str) -> pd.Series:
+    def _numbers_from_text(self, column: str, is_count: bool) -> pd.Series:
         codes, texts = self._distinct(column, for_numbers=True)
-        mark = self._decimal_mark(column, codes, texts)
-        values = [np.nan if text is None else parse_number(text, mark) for text in texts]
+        mark = self._decimal_mark(texts, is_count)
+        if mark is None:
+            self.refuse(
+                np.array([bool(t and parse_number(t) != parse_number(t, ",")) for t in texts])[
+                    codes
+                ],
+                column,
+                "could have a decimal mark or a thousands separator",
+                "Save the numbers with no thousands separator, and any decimals to two places.",
+            )
+        values = [np.nan if text is None else parse_number(text, mark or ".") for text in texts]
         wrong = np.array([value is None for value in values], dtype=bool)
         self.refuse(wrong[codes], column, "is not a number", "Correct the value.")
         return pd.Series(np.array(values, dtype=float)[codes], self.index)
 
-    def _decimal_mark(self, column: str, codes: np.ndarray, texts: list[str | None]) -> DecimalMark:
-        """The mark that the column shows, or else the table; an error if it matters and is open."""
+    def _decimal_mark(self, texts: list[str | None], is_count: bool) -> DecimalMark | None:
+        """The mark that a column shows, or else its file does. None if it could be either."""
         marked = [text for text in texts if text and ("." in text or "," in text)]
-        if not marked:
-            return "."
         shown = marks_shown(marked)
-        if not shown and self._delimiter == ",":
+        if shown or not marked:
+            return "," if shown == {","} else "."  # With both, a decimal comma is then refused.
+        # A weight of 1.234 is ordinary. A count of 1.234 is not.
+        if any("," in text for text in marked):
+            if self._delimiter == ",":
+                return "."
+        elif self._delimiter in (",", None) and not is_count:
             return "."
-        if not shown:
-            others = {text for name in self.columns for text in self._distinct(name)[1] if text}
-            shown = marks_shown(list(others))
-        elif len(shown) == 2:
-            return "."  # and the first value with a decimal comma is refused
-        if len(shown) == 1:
-            return shown.pop()
-        if self._delimiter is None and not any("," in text for text in marked):
-            return "."
-        either = np.array([bool(t and parse_number(t) != parse_number(t, ",")) for t in texts])
-        self.refuse(
-            either[codes],
-            column,
-            "could have a decimal mark or a thousands separator",
-            "Save the numbers with no thousands separator, or the file as comma-separated.",
-        )
-        return "."
+        others = {text for name in self.columns for text in self._distinct(name, True)[1] if text}
+        shown = marks_shown(list(others))
+        return shown.pop() if len(shown) == 1 else None
 
     def _has_percent_sign(self, column: str) -> np.ndarray:
         if self._cells(column).dtype.kind in "iuf":
@@ -332,7 +334,7 @@ class Table:
         if for_numbers:
             # A label such as "2016" is the number meant. One such as "Democrat" only names it.
             labels = {c: label for c, label in labels.items() if parse_number(label) is not None}
-        return codes, [as_text(labels.get(value, value)) for value in values.tolist()]
+        return codes, [as_text(labels.get(value, value), for_numbers) for value in values.tolist()]
 
     def _expand(self, codes: np.ndarray, values: list[Any]) -> pd.Series:
         distinct = np.fromiter(values, dtype=object, count=len(values))

@@ -57,6 +57,8 @@ def test_a_state_and_a_district(state, district, label):
         ({"cd": ["TX-01", "TX-00"]}, "row 2.*seat at large"),
         ({"cd": ["MT-AL", "MT-02"]}, "row 1.*seat at large"),
         ({"cd": ["7"]}, "names no state"),
+        ({"cd": ["dict 7"]}, "names no state"),
+        ({"cd": ["Viña 7"]}, "names no state"),
         ({"cd": ["TX-99"]}, "not a congressional district"),
         ({"cd": ["TX-01"], "state": ["OK"]}, "is in TX, but the row's state is OK"),
         ({"cd": ["1"], "state": ["Texs"]}, "'Texs' is not a state"),

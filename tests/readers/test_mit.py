@@ -36,6 +36,10 @@ def test_a_candidates_lines_are_summed():
     assert (row.dem_share, row.winner, row.uncontested) == (55 / 105, 1, 0)
 
 
+def test_candidates_without_names_stay_apart():
+    assert seat(race((None, D, 45), (None, R, 55))).dem_share == 0.45
+
+
 def test_a_candidate_of_both_parties_is_unopposed():
     row = seat(race(("Ann Lee", D, 40), ("Ann Lee", R, 60)))
     assert (row.rep_votes, row.uncontested, row.same_party) == (100, -1, 0)
@@ -96,7 +100,7 @@ def test_votes_for_nobody_are_ignored_and_counted():
     lines = race(("Al Blank", D, 55), ("Bo Ray", R, 45), *[(name, None, 99) for name in nobody])
     table = read_table(lines, optional=mit.COLUMNS)
     assert mit.convert_returns(table).seats.dem_share.tolist() == [0.55]
-    assert table.rows.left_out == {"blank, void or scattered votes": 6}
+    assert table.rows.left_out == {"blank, void or scattered votes": 5, "total of other rows": 1}
 
 
 def test_a_write_in_is_a_partys_candidate_only_if_serious():

@@ -117,6 +117,19 @@ def test_a_mark_that_could_be_either_is_refused(text_file, number):
         table.counts("votes")
 
 
+@pytest.mark.parametrize("number", ["1.234", "2.000"])
+def test_a_count_with_three_decimals_is_refused_and_a_weight_is_not(text_file, number):
+    table = read_table(text_file(f"place,votes\na,56\nb,{number}\n"), ["votes"])
+    assert table.numbers("votes").tolist() == [56, float(number)]
+    with pytest.raises(InputError, match=r"row 3.*could have a decimal"):
+        table.counts("votes")
+
+
+def test_round_thousands_keep_their_zeros(text_file):
+    table = read_table(text_file("share;votes\n0,5;2.000\n"), ["share", "votes"])
+    assert table.counts("votes").tolist() == [2000]
+
+
 def test_another_column_settles_the_mark(text_file):
     table = read_table(text_file("share;votes\n0,5;1,234\n"), ["share", "votes"])
     assert table.counts("votes").tolist() == [1.234]
