@@ -9,7 +9,6 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,7 +40,7 @@ main()
 @dataclass
 class Check:
     exit_code: int
-    seconds: float
+    cpu_seconds: float
     peak_gib: float
     messages: str
 
@@ -51,10 +50,15 @@ def check(job, capped=False):
         resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
 
     line = [sys.executable, "-c", _MEASURED_COMMAND, "check", str(job)]
-    start = time.perf_counter()
+    start = _children_cpu_seconds()
     done = subprocess.run(line, capture_output=True, text=True, preexec_fn=cap if capped else None)
-    seconds, peak = time.perf_counter() - start, int(done.stdout.split()[-1]) / 2**20
+    seconds, peak = _children_cpu_seconds() - start, int(done.stdout.split()[-1]) / 2**20
     return Check(done.returncode, seconds, peak, done.stdout + done.stderr)
+
+
+def _children_cpu_seconds():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def write_job(folder, survey, more=""):
@@ -116,10 +120,10 @@ def oversized_job(folder, name):
 
 def main():
     def show(label, found):
-        print(f"{label:<16}{found.exit_code:>5}{found.seconds:>9.1f}{found.peak_gib:>10.2f}")
+        print(f"{label:<16}{found.exit_code:>5}{found.cpu_seconds:>9.1f}{found.peak_gib:>10.2f}")
 
     with tempfile.TemporaryDirectory() as folder:
-        print(f"{'Stata, 100 wide':<16}{'exit':>5}{'seconds':>9}{'peak GiB':>10}")
+        print(f"{'Stata, 100 wide':<16}{'exit':>5}{'CPU s':>9}{'peak GiB':>10}")
         for rows in (175_000, 350_000, 700_000):
             show(f"{rows:,} rows", check(survey_job(Path(folder), rows)))
         print(f"\nPast a limit, with memory capped at {MEMORY_CAP / 2**30:g} GiB")

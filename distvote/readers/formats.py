@@ -86,7 +86,7 @@ def _local_copy(source: str, name: str) -> Iterator[tuple[Path, str]]:
         if compression:
             with _decompressed(path, compression, name) as (stream, member):
                 file_name = PurePosixPath(member.lower() or file_name.stem)
-                path = _spool(stream, Path(folder, "plain"), name, file_name.suffix not in _LOADERS)
+                path = _expand(stream, Path(folder), name, file_name.suffix not in _LOADERS)
         yield path, file_name.suffix
 
 
@@ -106,10 +106,18 @@ def _decompressed(path: Path, compression: str, name: str) -> Iterator[tuple[IO[
             yield stream, members[0]
 
 
-def _spool(stream: IO[bytes], path: Path, name: str, is_text: bool = False) -> Path:
+def _expand(stream: IO[bytes], folder: Path, name: str, is_text: bool = False) -> Path:
+    """Measured before it is written, so that a file past the limit never fills the disk."""
+    while stream.read(2**20):
+        limits.check_size(name, stream.tell(), is_text)
+    stream.seek(0)
+    return _spool(stream, folder / "plain", name)
+
+
+def _spool(stream: IO[bytes], path: Path, name: str) -> Path:
     with path.open("wb") as copy:
         while block := stream.read(2**20):
-            limits.check_size(name, copy.tell() + len(block), is_text)
+            limits.check_size(name, copy.tell() + len(block))
             copy.write(block)
     return path
 
@@ -270,7 +278,7 @@ def _load_rds(path: Path, name: str, wanted: Wanted) -> Loaded:
     with tempfile.TemporaryDirectory(prefix="distvote-") as folder:
         if compression:
             with _decompressed(path, compression, name) as (stream, _):
-                path = _spool(stream, Path(folder, "plain"), name)
+                path = _expand(stream, Path(folder), name)
         return read_rds(path, name, wanted)
 
 

@@ -1,6 +1,5 @@
 """Small files for the readers' tests, in every format."""
 
-import gzip
 import zipfile
 
 import numpy as np
@@ -12,7 +11,19 @@ from distvote.readers.categories import DEFAULT_LABELS
 from distvote.vote_by_race.job.inputs import read_inputs
 from distvote.vote_by_race.job.spec import VoteByRaceSpec
 
-FORMATS = ["csv", "tsv", "csv.gz", "zip", "parquet", "feather", "dta", "sav", "rds", "xlsx"]
+FORMATS = [
+    "csv",
+    "tsv",
+    "csv.gz",
+    "csv.xz",
+    "zip",
+    "parquet",
+    "feather",
+    "dta",
+    "sav",
+    "rds",
+    "xlsx",
+]
 DISTRICTS = ["GA-01", "GA-02", "GA-10", "WY-01"]
 YES_SHARES = [0.2, 0.8, 0.35, 0.7]
 
@@ -35,8 +46,6 @@ def save(frame, folder, extension, name="table"):
         frame.to_excel(path, index=False, engine="openpyxl")
     elif extension in ("parquet", "feather"):
         getattr(frame, f"to_{extension}")(path)
-    elif extension == "csv.gz":
-        path.write_bytes(gzip.compress(frame.to_csv(index=False).encode()))
     elif extension == "zip":
         with zipfile.ZipFile(path, "w") as archive:
             archive.writestr("table.csv", frame.to_csv(index=False))
