@@ -232,7 +232,9 @@ def pair_places(
             "Compare results for the same places, labelled alike.",
         )
     if unit == WHOLE:
-        notes.append(f"B names no places, so A pools its {len(kept):,} districts.")
+        notes.append(
+            f"B names no places, so it is set beside all of A's districts ({len(kept):,})."
+        )
     else:
         notes.append(
             f"Matched by {unit}: {counterparts.nunique():,} of A's {levels[unit].nunique():,} "
