@@ -1,7 +1,7 @@
 """Summaries of draws."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -26,9 +26,7 @@ def summarize(draws: xr.DataArray, interval: float = 0.8) -> xr.Dataset:
         raise InputError(f"The interval is {interval}.", "Give a proportion, such as 0.8.")
     dims = [dim for dim in SAMPLE if dim in draws.dims]
     if draws.chunks is not None:
-        # Only the data are rechunked: Dask cannot size a coordinate of text.
-        chunks = {dim: -1 if dim in dims else "auto" for dim in draws.dims}
-        draws = draws.copy(deep=False, data=draws.variable.chunk(chunks).data)
+        draws = rechunk(draws, {dim: -1 if dim in dims else "auto" for dim in draws.dims})
 
     def statistics(values: np.ndarray) -> tuple[np.ndarray, ...]:
         values = values.reshape(*values.shape[: -len(dims)], -1).astype(float)
@@ -45,6 +43,11 @@ def summarize(draws: xr.DataArray, interval: float = 0.8) -> xr.Dataset:
         keep_attrs=False,
     )
     return xr.Dataset(dict(zip(_STATISTICS, results, strict=True)), attrs={"interval": interval})
+
+
+def rechunk(array: xr.DataArray, chunks: Mapping[Any, Any]) -> xr.DataArray:
+    """Chunk the data alone. xarray's own `chunk` makes coordinates such as `state` lazy too."""
+    return array.copy(deep=False, data=array.variable.chunk(chunks).data)
 
 
 def tidy(table: xr.Dataset, order: Sequence[str] | None = None) -> pd.DataFrame:

@@ -27,7 +27,7 @@ def describe_targets(
     is_moved = moved > 1e-6 + 4 * used.std(axis=0) / np.sqrt(len(used))
     if is_moved.any():
         changes = [
-            f"{known['target'][at].item()} {given[at]:.3f} to {used[:, at].mean():.3f}"
+            f"{known['target'][at].item()} {given[at]:.4f} to {used[:, at].mean():.4f}"
             for at in np.argsort(-moved * is_moved)[: min(6, is_moved.sum())]
         ]
         notes.append(f"Targets moved to agree with the results: {'; '.join(changes)}.")

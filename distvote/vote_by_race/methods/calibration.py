@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from distvote.errors import InputError
+from distvote.inference.summary import rechunk
 from distvote.vote_by_race.methods.cells import with_cells
 from distvote.vote_by_race.methods.constraints import cell_variables, constraints, group_variable
 from distvote.vote_by_race.methods.model import VoteModel
@@ -107,7 +108,7 @@ def calibrate_draws(
         outputs |= {"target_shift": ["target"], "target_used": ["target"]}
         outputs |= {"remainder": ["target_table"], "redraws": []}
     if coefficients.chunks is not None:
-        coefficients = coefficients.chunk(district=-1, predictor=-1)
+        coefficients = rechunk(coefficients, {"district": -1, "predictor": -1})
     new_labels = {
         str(dim): known[dim].variable
         for dim in (group, "target", "target_table")

@@ -62,7 +62,8 @@ def constraints(
     if not targets:
         return known
     sources = sources or [f"targets[{position}]" for position in range(len(targets))]
-    return known.merge(_memberships(known["weight"], targets, sources), compat="override")
+    memberships = _memberships(known["weight"], targets, sources)
+    return known.merge(memberships, compat="override").assign_attrs(target_sources=list(sources))
 
 
 def _aligned(data: xr.DataArray, like: xr.DataArray, name: str) -> xr.DataArray:
@@ -110,7 +111,6 @@ def _memberships(
             "target_se": ("target", every["se"].to_numpy(float)),
         },
         {"target": labels, "target_table": np.arange(len(targets))},
-        {"target_sources": list(sources)},
     )
 
 

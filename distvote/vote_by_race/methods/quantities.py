@@ -55,7 +55,7 @@ def total(values: Labelled, by: Sequence[str]) -> Labelled:
     """The sum over cell variables and districts, but for those in `by`. Draws are kept."""
     levels = area_levels(values)
     named = [name for name in levels if name in by]
-    level = named[-1] if named else ""
+    level: str = named[-1] if named else ""
     kept = {"calibration", "chain", "draw", *by, *(["district"] if level else [])}
     values = values.sum([dim for dim in values.dims if dim not in kept], skipna=False)
     if level in ("", "district"):

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from distvote.errors import InputError
-from distvote.inference.summary import SAMPLE
+from distvote.inference.summary import SAMPLE, rechunk
 from distvote.vote_by_race.methods.constraints import area_levels, group_variable
 from distvote.vote_by_race.methods.quantities import Where, racial_gap, share
 
@@ -35,8 +35,8 @@ def variance_explained(results: xr.DataTree, where: Where | None = None) -> xr.D
     whole = {"district": -1, group: -1}
     parts = xr.apply_ufunc(
         _sequential_parts,
-        shares.chunk(whole),
-        voters.chunk(whole),
+        rechunk(shares, whole),
+        rechunk(voters, whole),
         kwargs={"areas": areas},
         input_core_dims=[list(whole)] * 2,
         output_core_dims=[["order", "source"]],
@@ -88,7 +88,7 @@ def gap_distribution(results: xr.DataTree, where: Where | None = None) -> xr.Dat
     >>> gap_distribution(example_results())["of_means"].dims
     ('versus', 'quantile')
     """
-    gaps = racial_gap(results, "district", where).chunk(district=-1)
+    gaps = rechunk(racial_gap(results, "district", where), {"district": -1})
 
     def quantiles(values: xr.DataArray) -> xr.DataArray:
         return values.quantile(QUANTILES, "district").transpose(..., "quantile")

@@ -17,7 +17,7 @@ from distvote.vote_by_race.kernels.sampler import likelihood, tree
 from distvote.vote_by_race.kernels.sampler.arrays import Model, State, Tuning
 
 MAX_STEPS = 64
-_SHORTEST_TURN, _LONGEST_TURN = 1.5, 2.5  # Radians. A quarter turn gives an independent draw.
+_SHORTEST_TURN, _LONGEST_TURN = 1.7, 2.6  # Radians. A quarter turn gives an independent draw.
 
 
 class Parts(NamedTuple):

@@ -92,5 +92,6 @@ def _tune(
 
     information = np.diagonal(squares.sum(axis=0))[:terms]
     scale_mass = 1 + _SCALE_MASS * model.scale_sd**2 * information
-    direction_mass = 1 + variances * information / (terms + 1)
+    # Far above their curvature: turning a row stiffens the districts that know most of its term.
+    direction_mass = 1 + variances * information
     return Tuning(precision, linear, scale_mass**-0.5, direction_mass**-0.5, step_size)
