@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from distvote.commands.options import Interval
 from distvote.errors import InputError
 
 _TWICE = "Twice for A's, then B's."
@@ -31,7 +32,7 @@ def compare(
         list[str] | None, typer.Option(metavar="PLACES", help="Leave out, as in NC,PA-07.")
     ] = None,
     column: Annotated[str | None, typer.Option(help="The table's column of shares.")] = None,
-    interval: Annotated[float, typer.Option(help="The central interval's probability.")] = 0.8,
+    interval: Interval = 0.8,
     table: Annotated[
         str | None, typer.Option(help="One as CSV: groups, sizes, homogeneous, gaps or matches.")
     ] = None,

@@ -9,8 +9,10 @@ from typing import Annotated, Any
 import typer
 
 from distvote.commands import fetch
+from distvote.commands.change import change
 from distvote.commands.compare import compare
-from distvote.errors import DistvoteError, InputError
+from distvote.commands.options import By, Interval, Output, Where, parse_where, split_names
+from distvote.errors import DistvoteError
 
 app = typer.Typer(
     help="District-level election analysis.",
@@ -118,41 +120,23 @@ def status(store: StoreUrl) -> None:
 def export(
     store: StoreUrl,
     table: Annotated[str | None, typer.Option(help="Which table. Default: the main one.")] = None,
-    by: Annotated[str | None, typer.Option(help="What to group by, as in state,race.")] = None,
-    where: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=A,B", help="Keep only these labels.")
-    ] = None,
-    interval: Annotated[float, typer.Option(help="The central interval's probability.")] = 0.8,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="A file, in place of standard output.")
-    ] = None,
+    by: By = None,
+    where: Where = None,
+    interval: Interval = 0.8,
+    output: Output = None,
 ) -> None:
     """Print tidy summaries as CSV."""
     from distvote import api
-    from distvote.commands.output import write_table
-    from distvote.runner.status import describe_convergence, stored_convergence
+    from distvote.commands.output import warn_if_unconverged, write_table
 
-    labels: dict[str, list[str]] = {}
-    for condition in where or []:
-        name, equals, values = condition.partition("=")
-        if not equals:
-            raise InputError(
-                f"Cannot read --where {condition}.", "Write NAME=LABEL, as in state=WI."
-            )
-        labels.setdefault(name.strip(), []).extend(_split(values))
+    names, labels = None if by is None else split_names(by), parse_where(where)
     results = api.open(store)
-    names = None if by is None else _split(by)
     write_table(api.export(results, table, by=names, where=labels, interval=interval), output)
-    fits = stored_convergence(results.attrs)
-    if not all(fit.converged for fit in fits.values()):
-        print(*describe_convergence(fits), sep="\n", file=sys.stderr)
+    warn_if_unconverged(results)
 
 
 app.command()(compare)
-
-
-def _split(names: str) -> list[str]:
-    return [name.strip() for name in names.split(",") if name.strip()]
+app.command()(change)
 
 
 def main() -> None:

@@ -4,8 +4,10 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import xarray as xr
 
 from distvote.errors import InputError
+from distvote.runner.status import describe_convergence, stored_convergence
 
 _FORMULA_START = r"^(?=[=+\-@\t\r])"
 
@@ -24,6 +26,12 @@ def write_table(table: pd.DataFrame, output: Path | None) -> None:
         raise
     except OSError as error:
         raise InputError(f"Cannot write {output}: {error}.", "Choose another path.") from error
+
+
+def warn_if_unconverged(results: xr.DataTree) -> None:
+    fits = stored_convergence(results.attrs)
+    if not all(fit.converged for fit in fits.values()):
+        print(*describe_convergence(fits), sep="\n", file=sys.stderr)
 
 
 def _as_text(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,0 +1,33 @@
+"""Options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from distvote.errors import InputError
+
+By = Annotated[str | None, typer.Option(help="What to group by, as in state,race.")]
+Where = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=A,B", help="Keep only these labels.")
+]
+Interval = Annotated[float, typer.Option(help="The central interval's probability.")]
+Output = Annotated[
+    Path | None, typer.Option("--output", "-o", help="A file, in place of standard output.")
+]
+
+
+def split_names(names: str) -> list[str]:
+    return [name.strip() for name in names.split(",") if name.strip()]
+
+
+def parse_where(conditions: list[str] | None) -> dict[str, list[str]]:
+    labels: dict[str, list[str]] = {}
+    for condition in conditions or []:
+        name, equals, values = condition.partition("=")
+        if not equals:
+            raise InputError(
+                f"Cannot read --where {condition}.", "Write NAME=LABEL, as in state=WI."
+            )
+        labels.setdefault(name.strip(), []).extend(split_names(values))
+    return labels
