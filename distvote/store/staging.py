@@ -93,7 +93,8 @@ def stage_group(
             array = create(str(key), dims, dtype, chunks=[max(1, n) for n in values.shape])
         else:
             array = create_declared(str(key), dims)
-        array[...] = values
+        # Zarr encodes text in memory order, which would scramble a transposed array.
+        array[...] = np.asarray(values, order="C")
     from_parts = {key: dims for part in parts for key, dims in part.dimensions(section).items()}
     for key, part_dims in from_parts.items():
         if len(parts) > 1 and not set(split) <= set(part_dims):
