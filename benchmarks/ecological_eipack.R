@@ -8,7 +8,7 @@ model <- cbind(dem, rep, non) ~ cbind(white, black, natam)
 steps <- tuneMD(model, data = precincts, ntunes = 10, totaldraws = 3000)
 chain <- function(index) {
   ei.MD.bayes(model, data = precincts, lambda1 = 4, lambda2 = 2, tune.list = steps,
-              sample = 2000, thin = 120, burnin = 20000, ret.beta = "d")$draws$Cell.counts
+              sample = 2000, thin = 120, burnin = 30000, ret.beta = "d")$draws$Cell.counts
 }
 seconds <- system.time(chains <- lapply(1:2, chain))[["elapsed"]]
 write.csv(do.call(rbind, chains), files[2], row.names = FALSE)

@@ -118,6 +118,14 @@ def test_pooling_uses_only_the_districts_that_both_have():
     assert kept.district.unique().tolist() == ["NC-02"]
 
 
+def test_pooling_leaves_out_districts_where_the_contest_was_not_held():
+    partial = precincts().map_over_datasets(
+        lambda group: group.where(group.district != "NC-02") if group else group
+    )
+    found = distvote.compare(partial, survey(), by="all").matches
+    assert [found.mean_a[0], found.mean_b[0]] == pytest.approx([56 / 100] * 2)
+
+
 def test_known_values_give_bias_error_and_coverage():
     table = known(SHARES + np.array([[0.005], [-0.005], [0.03]]))
     table = table.assign(cd=table.cd.str.replace("-0", " "), share=table.share * 100)

@@ -60,19 +60,25 @@ def compare_sources(
     outcomes = list(pair_outcomes(sides, asked))
     parts = []
     for chosen in outcomes:
-        ours, theirs = map(_rows, sides, chosen, places, groups, [interval] * 2)
+        here = places
+        if isinstance(second, Stored):
+            both = first.covers(chosen[0], here[0].index) & second.covers(chosen[1], here[1].index)
+            if not both.any():
+                continue
+            here = here[0][both], here[1][both]
+        ours, theirs = map(_rows, sides, chosen, here, groups, [interval] * 2)
         part = _join(ours, theirs, known=isinstance(second, Known))
         for key in reversed(KEYS):
             if len({pair[0].get(key) for pair in outcomes}) > 1:
                 part.insert(0, key, chosen[0][key])
         parts.append(part)
     place = "place" if level == WHOLE else level
-    matches = pd.concat(parts, ignore_index=True).rename(columns={"place": place})
-    if matches.empty:
+    if all(part.empty for part in parts):
         raise InputError(
             f"{first.name} and {second.name} have no share for the same {place} and group.",
             "Check the contest and the groups.",
         )
+    matches = pd.concat(parts, ignore_index=True).rename(columns={"place": place})
     if _run_against_each_other(matches):
         notes.append("A and B run against each other: check that they are shares of the same side.")
     titles = [

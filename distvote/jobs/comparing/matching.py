@@ -18,6 +18,10 @@ Asked = Mapping[str, tuple[str | None, str | None]]
 """The label that the user gave for each key, in A and in B."""
 Pools = dict[str, list[str]]
 """One side's own groups that make up each compared group."""
+PairedPools = dict[str, tuple[list[str], list[str]]]
+Labels = dict[str, str]
+"""One side's groups, by their meaning."""
+_EVERYONE = ("all", "all voters", "total", "overall")
 _CALIBRATIONS = ("none", "one-way", "two-way")
 _PARTIES = {"r": "republican", "gop": "republican", "d": "democrat"}
 
@@ -137,55 +141,65 @@ def _find(side: Side, key: str, wanted: str, known: Sequence[str]) -> str:
 def pair_groups(first: Stored, second: Side, notes: list[str]) -> tuple[Pools, Pools]:
     """The groups to compare, by A's names and with White first, and each side's members of them."""
     a, b = _by_meaning(first.labels("group", {})), _by_meaning(second.labels("group", {}))
-    common = sorted((key for key in a if key in b), key=lambda key: key != "white")
-    pools: tuple[Pools, Pools] = (
-        {a[key]: [a[key]] for key in common},
-        {a[key]: [b[key]] for key in common},
-    )
-
-    def all_but(side: dict[str, str], keys: Sequence[str]) -> list[str]:
-        return [label for key, label in side.items() if key not in keys]
-
-    listed = [key for key in common if key != "other"]
+    named = sorted((key for key in a if key in b and key != "other"), key=lambda k: k != "white")
+    pairs = {a[key]: ([a[key]], [b[key]]) for key in named}
     if isinstance(second, Known):
-        for key in all_but({key: key for key in b}, common):
-            but = _meaning(re.sub(r"^no[nt] ?", "", key))
-            if key in ("all", "all voters", "total", "overall") or (but != key and but in a):
-                pools[0][b[key]], pools[1][b[key]] = all_but(a, [but]), [b[key]]
-        strangers = [label for label in b.values() if [label] not in pools[1].values()]
-        if strangers:
-            # Its Other then lacks people that the store's has.
-            for side in pools:
-                side.pop(a.get("other", ""), None)
-            strangers += [b["other"]] if "other" in common else []
-            notes.append(f"Left out, as A has no such group: {listing(strangers)}.")
-    elif listed:
-        rests = all_but(a, listed), all_but(b, listed)
-        if set(a) != set(b):
-            for side in pools:
-                side.pop(a.get("other", ""), None)
-            if all(rests):
-                pools[0][a.get("other", "Other")], pools[1][a.get("other", "Other")] = rests
-                notes.append(f"The other group is {listing(rests[0])} against {listing(rests[1])}.")
-            else:
-                notes.append(f"Left out, with no counterpart: {listing(rests[0] or rests[1])}.")
-        if len(pools[0]) > 2 and (set(a) == set(b) or all(rests)):
-            name = f"non-{a[listed[0]]}"
-            pools[0][name], pools[1][name] = all_but(a, listed[:1]), all_but(b, listed[:1])
-    if not pools[0] or not (listed or isinstance(second, Known)):
+        pairs |= _published_pools(a, b, notes)
+    elif named:
+        pairs |= _remainders(a, b, named, notes)
+    if not pairs:
         raise InputError(
             f"{first.name} and {second.name} have no group in common: {listing(a.values())} "
             f"against {listing(b.values())}.",
             "Give the groups the same names.",
         )
-    return pools
+    return {n: pair[0] for n, pair in pairs.items()}, {n: pair[1] for n, pair in pairs.items()}
+
+
+def _published_pools(a: Labels, b: Labels, notes: list[str]) -> PairedPools:
+    """A table's rows for everyone or for all but one group, and its Other if that is A's too."""
+    pairs, strangers = {}, []
+    for key, label in b.items():
+        if key not in a:
+            but = _meaning(re.sub(r"^no[nt] ?", "", key))
+            if but in a or key in _EVERYONE:
+                pairs[label] = _all_but(a, [but]), [label]
+            else:
+                strangers.append(label)
+    if "other" in a and "other" in b:
+        if strangers:  # They are part of A's Other, and a table has no weights to add them up.
+            strangers.append(b["other"])
+        else:
+            pairs = {a["other"]: ([a["other"]], [b["other"]])} | pairs
+    if strangers:
+        notes.append(f"Left out, with no counterpart in A: {listing(strangers)}.")
+    return pairs
+
+
+def _remainders(a: Labels, b: Labels, named: Sequence[str], notes: list[str]) -> PairedPools:
+    """Two stores' people outside the groups that both name, and outside the first of those."""
+    pairs, rests = {}, (_all_but(a, named), _all_but(b, named))
+    if all(rests):
+        pairs[a.get("other", "Other")] = rests
+        if a.keys() != b.keys():
+            notes.append(f"Other is {listing(rests[0])} in A, and {listing(rests[1])} in B.")
+    elif any(rests):
+        notes.append(f"Left out, with no counterpart: {listing(rests[0] or rests[1])}.")
+        return {}
+    if len(named) + len(pairs) > 2:
+        pairs[f"non-{a[named[0]]}"] = _all_but(a, named[:1]), _all_but(b, named[:1])
+    return pairs
+
+
+def _all_but(labels: Labels, meanings: Sequence[str]) -> list[str]:
+    return [label for meaning, label in labels.items() if meaning not in meanings]
 
 
 def _meaning(label: str) -> str:
     return fold(category("race", label) or label)
 
 
-def _by_meaning(labels: Sequence[str]) -> dict[str, str]:
+def _by_meaning(labels: Sequence[str]) -> Labels:
     """Labels by their usual name, so that Latino meets Hispanic, unless two would share one."""
     meanings = [_meaning(label) for label in labels]
     return {
@@ -242,4 +256,6 @@ def pair_places(
         )
     places = kept[level].to_numpy()
     of_second = pd.Series(places, counterparts.to_numpy())
-    return pd.Series(places, kept.district.to_numpy()), of_second[~of_second.index.duplicated()]
+    if isinstance(second, Known):
+        of_second = of_second[~of_second.index.duplicated()]
+    return pd.Series(places, kept.district.to_numpy()), of_second

@@ -75,6 +75,13 @@ class Stored:
             return [choice for choice in votes.columns[votes.notna().any()] if choice != "none"]
         return list(self.estimates[key].values)
 
+    def covers(self, chosen: Mapping[str, str], districts: pd.Index) -> np.ndarray:
+        """Whether the chosen contest was held in each of these districts."""
+        if not self.has("contest"):
+            return np.ones(len(districts), bool)
+        precincts = self.results["counts"]["precincts"].sel(contest=chosen["contest"])
+        return precincts.to_series().loc[districts].notna().to_numpy()
+
     def summaries(
         self,
         chosen: Mapping[str, str],
