@@ -6,6 +6,7 @@ from distvote.vote_by_race.methods.change import change
 from distvote.vote_by_race.methods.example import example_results
 from distvote.vote_by_race.methods.fitting import fit_vote_model
 from distvote.vote_by_race.methods.model import VoteModel, vote_model
+from distvote.vote_by_race.methods.prior import prior_shares
 from distvote.vote_by_race.methods.quantities import electorate, racial_gap, share
 from distvote.vote_by_race.methods.simple import simple_estimates
 from distvote.vote_by_race.methods.simulate import Electorate, simulate_electorate
@@ -27,6 +28,7 @@ __all__ = [
     "example_results",
     "fit_vote_model",
     "gap_distribution",
+    "prior_shares",
     "racial_gap",
     "share",
     "simple_estimates",

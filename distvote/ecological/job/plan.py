@@ -111,9 +111,14 @@ def _precincts(data: PrecinctData, labels: xr.Dataset, means: Sequence[xr.Datase
     contests = data.contests.values()
     share = np.concatenate([mean.share.reindex(columns).values for mean in means])
     people = np.concatenate([c.people.reindex(group=columns["group"]).values for c in contests])
+    votes = np.concatenate([c.votes.reindex(choice=columns["choice"]).values for c in contests])
     sizes = [contest.sizes["precinct"] for contest in contests]
     return xr.Dataset(
-        {"share": (("row", "group", "choice"), share), "people": (("row", "group"), people)},
+        {
+            "share": (("row", "group", "choice"), share),
+            "people": (("row", "group"), people),
+            "votes": (("row", "choice"), votes),
+        },
         {
             **columns,
             "contest": ("row", np.repeat(list(data.contests), sizes)),

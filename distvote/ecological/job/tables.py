@@ -83,7 +83,7 @@ def precincts_table(results: xr.DataTree, options: TableOptions) -> pd.DataFrame
     """Each precinct's posterior mean shares of all its people, by group."""
     if options.by is not None:
         raise InputError("The precincts table is by precinct.", "Leave out --by.")
-    data = select(results["precincts"].to_dataset(), options.where)
+    data = select(results["precincts"].to_dataset()[["share", "people"]], options.where)
     table = data.to_dataframe(["row", "group", "choice"]).dropna(subset="share").reset_index()
     return table[["contest", "district", "precinct", "group", "choice", "people", "share"]]
 

@@ -72,6 +72,7 @@ def plan_job(spec: VoteByRaceSpec, data: VoteData) -> Plan:
         voters = calibration.group_voters(known)
         groups = [
             *_fit_groups(questions, index, places),
+            Group("prior_predictive", [_prior(spec, questions[0])], frame=places),
             Group("population", [population], frame=places),
             Group("constant_data", frame=_constant_data(questions[0].model, known)),
             Group(
@@ -166,6 +167,12 @@ def _question(spec: VoteByRaceSpec, data: VoteData, population: Unit, answer: st
             ]
         )
     return Question(prefix, model, constraints, rounds)
+
+
+def _prior(spec: VoteByRaceSpec, question: Question) -> Unit:
+    draws = spec.sampling.chains * next(fitting.rounds(spec.sampling.settings())).draws
+    inputs = {"model": question.model, "known": question.constraints, "draws": draws}
+    return Unit("prior predictive check", units.simulate_prior, inputs, job_seed=spec.seed)
 
 
 def _blocks(spec: VoteByRaceSpec, questions: Sequence[Question], index: int) -> Iterator[Unit]:

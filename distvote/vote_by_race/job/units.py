@@ -16,6 +16,7 @@ from distvote.vote_by_race.methods import calibration
 from distvote.vote_by_race.methods.constraints import area_levels, constraints, group_variable
 from distvote.vote_by_race.methods.fitting import SAMPLE_STATS, advance_chain
 from distvote.vote_by_race.methods.model import VoteModel
+from distvote.vote_by_race.methods.prior import DRAWS, prior_shares
 from distvote.vote_by_race.methods.quantities import weighted_mean
 from distvote.vote_by_race.methods.synthesis import synthesize
 
@@ -53,6 +54,12 @@ def prepare_constraints(population: Saved, known: Known) -> Output:
     prepared = constraints(known.cell_design, people, known.returns, known.targets, known.sources)
     Solver(prepared).check_reach()
     return {"constraints": prepared}
+
+
+def simulate_prior(model: VoteModel, known: Saved, draws: int, seed: int) -> Output:
+    """The prior predictive check, with no more draws than the posterior has."""
+    shares = prior_shares(model, known["constraints"]["weight"], min(draws, DRAWS), seed)
+    return {"prior_predictive": shares.to_dataset()}
 
 
 def sample_round(
