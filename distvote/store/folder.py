@@ -55,6 +55,11 @@ class Folder:
             return []
         return sorted(path.rstrip("/").rpartition("/")[2] for path in paths)
 
+    def files(self, folder: str) -> list[str]:
+        """Every file at any depth, by its path within the folder."""
+        top = self._path(folder)
+        return [path[len(top) + 1 :] for path in self._files.find(top)]
+
     def make(self, folder: str) -> None:
         if self.is_local:
             self._files.makedirs(self._path(folder), exist_ok=True)

@@ -1,7 +1,8 @@
 """The root of a store: recognising it, publishing groups in it and opening it."""
 
 import json
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from typing import Any
 from uuid import uuid4
 
@@ -81,7 +82,19 @@ def publish(
     for path, metadata in staged.items():
         document = metadata.to_buffer_dict(default_buffer_prototype())[_ROOT]
         nodes[path] = json.loads(document.to_bytes())
-    write_root(folder, {**attributes, "complete": True}, nodes)
+    files = {group: old_attributes.get("files", {}).get(group, {}) for group in kept}
+    files |= {group: _count_files(folder, group) for group in new_groups}
+    write_root(folder, {**attributes, "files": files, "complete": True}, nodes)
+
+
+def _count_files(folder: Folder, group: str) -> Counter[str]:
+    """By variable. Zarr reads a lost chunk as missing values, so only a count can reveal it."""
+    return Counter(path.split("/")[0] for path in folder.files(group) if "/c" in path)
+
+
+def _lost_variables(folder: Folder, attributes: Mapping[str, Any]) -> Iterator[str]:
+    for group, expected in attributes.get("files", {}).items():
+        yield from (f"{group}/{name}" for name in Counter(expected) - _count_files(folder, group))
 
 
 def open_tree(folder: Folder) -> xr.DataTree:
@@ -92,6 +105,11 @@ def open_tree(folder: Folder) -> xr.DataTree:
         fault = f"lacks its group {missing[0]!r}" if missing else "has no finished results yet"
         raise InputError(
             f"{folder} {fault}.", "See `distvote status`, and run the job again to complete it."
+        )
+    if lost := next(_lost_variables(folder, attributes), None):
+        raise InputError(
+            f"{folder} is damaged: files of {lost} are missing.",
+            f"Delete its folder {lost.partition('/')[0]} and run the job again.",
         )
     groups = xr.open_groups(folder.url, engine="zarr", chunks=None, consolidated=True)
     return xr.DataTree.from_dict({path: _lazy(group) for path, group in groups.items()})
