@@ -3,19 +3,27 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster, default_client
 from distributed.comm import inproc
+from distributed.utils import silence_logging_cmgr
 
 from distvote.errors import InputError
+
+WORKER_ENVIRONMENT = {
+    # A worker holds no results, so one that paused for memory could never free any and resume.
+    "DASK_DISTRIBUTED__WORKER__MEMORY__PAUSE": "False",
+    "DASK_DISTRIBUTED__WORKER__MEMORY__SPILL": "False",
+}
+"""For the workers that distvote starts on Slurm and Kubernetes."""
 
 _LOCAL_SETTINGS = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
-    "distributed.admin.large-graph-warning-threshold": "10GB",
     # A long compilation holds the GIL, and a worker in this very process cannot have died.
     "distributed.scheduler.worker-ttl": None,
 }
@@ -24,20 +32,35 @@ _LOCAL_SETTINGS = {
 @contextmanager
 def connect(scheduler: str | None = None, workers: int | None = None) -> Iterator[Client]:
     """The given scheduler, else a local cluster of `workers`, else the current client."""
-    if scheduler is not None:
+    if scheduler is not None and workers is not None:
+        raise InputError(
+            "A scheduler has its own workers, so a number of local ones cannot be given too.",
+            "Leave out --workers or --scheduler.",
+        )
+    # A task carries its inputs, since workers have no input files.
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "10GB"}):
+        if scheduler is not None:
+            with remote_client(scheduler, set_as_default=False) as client:
+                yield client
+        elif workers is None and (current := _current_client()) is not None:
+            yield current
+        else:
+            with _local_client(workers or CPU_COUNT) as client:
+                yield client
+
+
+@contextmanager
+def remote_client(scheduler: str, **options: Any) -> Iterator[Client]:
+    """A client of a running scheduler. It logs nothing, as the run reports what goes wrong."""
+    with silence_logging_cmgr(logging.CRITICAL + 1):
         try:
-            client = Client(scheduler, set_as_default=False, timeout=15)
-        except (OSError, ValueError) as error:
+            client = Client(scheduler, **options)
+        except (OSError, ValueError, TypeError) as error:
             raise InputError(
                 f"Cannot reach a Dask scheduler at {scheduler}: {error}",
                 "Check the address, or leave it out to run on this machine.",
             ) from error
         with client:
-            yield client
-    elif workers is None and (current := _current_client()) is not None:
-        yield current
-    else:
-        with _local_client(workers or CPU_COUNT) as client:
             yield client
 
 
@@ -69,4 +92,10 @@ def _local_client(workers: int) -> Iterator[Client]:
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
-        yield client
+        try:
+            yield client
+        except BaseException:
+            # A thread cannot be stopped inside a kernel, and Dask would wait for it.
+            for worker in cluster.workers.values():
+                cluster.sync(worker.close, executor_wait=False)
+            raise

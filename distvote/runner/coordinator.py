@@ -1,19 +1,23 @@
 """Runs units on a cluster, and publishes their results."""
 
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from distributed import Client, Future, as_completed
+from distributed import Client
 
 from distvote.errors import DistvoteError, InputError, RunError
+from distvote.runner.dispatch import Task, run_tasks
 from distvote.runner.fingerprint import digest
 from distvote.runner.plan import Group, Unit
-from distvote.runner.progress import showing
+from distvote.runner.progress import say, showing
 from distvote.runner.record import RunRecord
-from distvote.runner.tasks import UnitTask, with_retries
+from distvote.runner.tasks import UnitTask, in_store
 from distvote.store import root
+from distvote.store.faults import io_errors
 from distvote.store.folder import Folder
 from distvote.store.hold import Hold
 from distvote.store.saved import Saved
@@ -32,97 +36,90 @@ class Coordinator:
     record: RunRecord
     done: set[str]
     show_progress: bool
+    _lacks_workers: bool = False
 
     def compute(self, units: Sequence[Unit], label: str) -> list[Saved]:
         """Run what is missing. A failure stops only the units that need the failed one."""
-        futures: dict[str, Future] = {}
-        seen: dict[str, Unit] = {}
+        tasks: dict[str, Task] = {}
 
-        def submit(unit: Unit) -> None:
-            if unit.fingerprint in seen:
-                return
-            seen[unit.fingerprint] = unit
-            self.record.units[unit.fingerprint] = unit.name
-            if unit.fingerprint in self.done:
+        def add(unit: Unit) -> None:
+            if unit.fingerprint in self.done or unit.fingerprint in tasks:
                 return
             for needed in unit.needs:
-                submit(needed)
-            task = UnitTask(
-                unit.name, unit.function, unit.arguments(self._saved), self._saved(unit)
+                add(needed)
+            saved = self._saved(unit)
+            tasks[unit.fingerprint] = Task(
+                UnitTask(unit.name, unit.function, unit.arguments(self._saved), saved),
+                [needed.fingerprint for needed in unit.needs if needed.fingerprint in tasks],
             )
-            earlier = [futures[u.fingerprint] for u in unit.needs if u.fingerprint in futures]
-            futures[unit.fingerprint] = self._submit(unit.name, task, earlier)
 
         for unit in units:
-            submit(unit)
-        self._note_needs(units)
-        if futures:
+            self.record.note(unit)
+            add(unit)
+        if tasks:
+            self.hold.confirm()
             self.record.write(self.folder)
-            errors = self._wait(futures, label)
-            self.done |= futures.keys() - errors.keys()
-            # Dask hands a unit's error on to the units that wait for it, which have not failed.
-            failed = [k for k in errors if all(u.fingerprint not in errors for u in seen[k].needs)]
-            self._raise({seen[key].name: errors[key] for key in failed})
+            finished, errors = self._run(tasks, label)
+            self.done |= finished
+            self._raise({self.record.units[key]: error for key, error in errors.items()})
         return [self._saved(unit) for unit in units]
-
-    def _note_needs(self, units: Sequence[Unit]) -> None:
-        """Record what finished units were made from, so that it is kept."""
-        for unit in units:
-            unnoted = [u for u in unit.needs if u.fingerprint not in self.record.units]
-            self.record.units |= {needed.fingerprint: needed.name for needed in unnoted}
-            self._note_needs(unnoted)
 
     def publish(self, groups: Sequence[Group], attributes: Mapping[str, Any]) -> None:
         """Stage the groups that changed, then make them all public at once."""
         self.compute([part for group in groups for part in group.parts], "Finishing")
         fingerprints = {group.name: digest([group, group.frame.attrs]) for group in groups}
         published = root.read_root(self.folder)[0].get("groups", {})
+        changed = [
+            group
+            for group in groups
+            if published.get(group.name) != fingerprints[group.name]
+            or not self.folder.exists(group.name)
+        ]
         # A folder of this run's own, where no task of a cancelled run can still be writing.
         staging = f"{STAGING}/{uuid.uuid4().hex}"
+        self._clear_staging()
+        nodes = self._stage(changed, staging, attributes["kind"])
+        self.hold.confirm()
+        root.publish(self.folder, {**attributes, "groups": fingerprints}, staging, nodes)
+        self._clear_staging()
+
+    def _stage(self, groups: Sequence[Group], staging: str, kind: str) -> dict[str, Any]:
         nodes: dict[str, Any] = {}
-        futures: dict[str, Future] = {}
+        tasks: dict[str, Task] = {}
         for group in groups:
-            name = group.name
-            if published.get(name) == fingerprints[name] and self.folder.exists(name):
-                continue
-            parts = [self._saved(part) for part in group.parts]
-            path, kind = f"{staging}/{name}", attributes["kind"]
+            name, parts = group.name, [self._saved(part) for part in group.parts]
             staged, writers = stage_group(
-                self.folder, path, kind, name, group.frame, parts, name, group.split
+                self.folder, f"{staging}/{name}", kind, name, group.frame, parts, name, group.split
             )
             nodes |= staged
             for part, writer in zip(group.parts, writers, strict=True):
-                futures[f"writing {name} from {part.name}"] = self._submit("write", writer)
-        if futures:
-            self._raise(self._wait(futures, "Writing the store"))
+                action = partial(in_store, self.folder, writer)
+                tasks[f"writing {name} from {part.name}"] = Task(action)
+        if tasks:
+            self._raise(self._run(tasks, "Writing the store")[1])
+        return nodes
+
+    def _clear_staging(self) -> None:
         self.hold.confirm()
-        root.publish(self.folder, {**attributes, "groups": fingerprints}, staging, nodes)
-        self.folder.remove(STAGING)
+        with suppress(*io_errors()):  # A cancelled task may be writing there. A later run tidies.
+            self.folder.remove(STAGING)
 
     def _saved(self, unit: Unit) -> Saved:
         return Saved(self.folder, unit.fingerprint)
 
-    def _submit(self, name: str, task: Callable[[], Any], earlier: Sequence[Future] = ()) -> Future:
-        key = f"{name}-{uuid.uuid4().hex}"
-        future: Future = self.client.submit(with_retries, task, *earlier, key=key)
-        return future
+    def _run(
+        self, tasks: Mapping[str, Task], label: str
+    ) -> tuple[set[str], dict[str, BaseException]]:
+        with showing(label, len(tasks), self.show_progress) as advance:
+            return run_tasks(self.client, tasks, advance, self._look_around)
 
-    def _wait(self, futures: Mapping[str, Future], label: str) -> dict[str, BaseException]:
-        """Wait for every task, and return the errors."""
-        keys = {future.key: key for key, future in futures.items()}
-        errors: dict[str, BaseException] = {}
-        try:
-            with showing(label, len(futures), self.show_progress) as advance:
-                for future in as_completed(futures.values(), loop=self.client.loop):
-                    try:
-                        future.result()
-                    except Exception as error:
-                        errors[keys[future.key]] = error
-                    advance()
-        finally:
-            for future in futures.values():
-                future.release()
-        return errors
+    def _look_around(self) -> None:
+        """While no task ends: stop if another run has taken over, and say why nothing happens."""
+        with suppress(*io_errors()):  # If the fault lasts, the tasks report it.
+            self.hold.confirm_not_taken()
+            lacked, self._lacks_workers = self._lacks_workers, not self.client.nthreads()
+            if self._lacks_workers and not lacked and self.show_progress:
+                say("Waiting for a worker to join the cluster.")
 
     def _raise(self, errors: Mapping[str, BaseException]) -> None:
         if not errors:
@@ -132,6 +129,8 @@ class Coordinator:
                 raise error
         self.hold.confirm()
         self.record.failures = {name: _describe(error) for name, error in errors.items()}
+        with suppress(*io_errors()):
+            self.record.write(self.folder)
         name, first = next(iter(errors.items()))
         others = f" (and {len(errors) - 1} more)" if len(errors) > 1 else ""
         remedy = (

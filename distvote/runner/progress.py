@@ -1,5 +1,6 @@
 """Progress on standard error: a bar on a terminal, and a few lines in a log."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,6 +9,11 @@ from rich import progress
 from rich.console import Console
 
 _LOG_EVERY_SECONDS = 10
+
+
+def say(message: str) -> None:
+    """Print a line, above the bar if there is one."""
+    print(message, file=sys.stderr, flush=True)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import Any
 
 from distvote.inference.convergence import Convergence, worst
 from distvote.runner.record import RunRecord
+from distvote.store.faults import reporting_faults
 from distvote.store.folder import Folder
 from distvote.store.hold import holder
 from distvote.store.root import read_root
@@ -47,12 +48,13 @@ def describe_convergence(fits: Mapping[str, Convergence]) -> list[str]:
 
 
 def read_status(folder: Folder) -> Status:
-    attributes, _ = read_root(folder)
-    record = RunRecord.read(folder)
+    with reporting_faults(folder):
+        attributes, _ = read_root(folder)
+        record, finished, running = RunRecord.read(folder), finished_units(folder), holder(folder)
     planned = record.units if record else {}
     failures = record.failures if record else {}
-    done = len(planned.keys() & finished_units(folder))
-    if running := holder(folder):
+    done = len(planned.keys() & finished)
+    if running:
         state = f"running in {running}"
     elif not attributes["complete"]:
         state = "unfinished"

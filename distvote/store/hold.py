@@ -13,7 +13,8 @@ from typing import Any, Self
 
 import psutil
 
-from distvote.errors import InputError, RunError
+from distvote.errors import InputError
+from distvote.store.faults import StoreError, io_errors
 from distvote.store.folder import Folder
 
 _HOLDS = "work/holds"
@@ -34,6 +35,13 @@ def _namespace() -> list[str]:
     return [os.readlink(link) for link in ["/proc/self/ns/pid"] if os.path.exists(link)]
 
 
+def _is_alive(process: int) -> bool:
+    try:
+        return bool(psutil.Process(process).status() != psutil.STATUS_ZOMBIE)
+    except psutil.Error:
+        return bool(psutil.pid_exists(process))
+
+
 def holder(folder: Folder, number: int | None = None) -> str | None:
     """Who holds the store, if anyone."""
     name = f"{_HOLDS}/{_latest(folder) if number is None else number}"
@@ -44,7 +52,7 @@ def holder(folder: Folder, number: int | None = None) -> str | None:
     except ValueError:  # Created, and not yet written.
         starting = time.time() - folder.modified(name) < LAPSE_SECONDS
         return "a run that is starting" if starting else None
-    died_here = hold["machine"] == _machine() and not psutil.pid_exists(hold["process"])
+    died_here = hold["machine"] == _machine() and not _is_alive(hold["process"])
     if died_here or time.time() - hold["renewed"] > LAPSE_SECONDS:
         return None
     return f"process {hold['process']} on {hold['machine'][0]}"
@@ -59,6 +67,10 @@ class Hold:
         self._released = threading.Event()
         self._renewer = threading.Thread(target=self._renew, daemon=True)
 
+    @property
+    def _name(self) -> str:
+        return f"{_HOLDS}/{self._number}"
+
     def _record(self) -> dict[str, Any]:
         return {"machine": _machine(), "process": os.getpid(), "renewed": time.time()}
 
@@ -69,7 +81,7 @@ class Hold:
         if other is None:
             self._number = latest + 1
             try:
-                self._folder.create_exclusively(f"{_HOLDS}/{self._number}", self._record())
+                self._folder.create_exclusively(self._name, self._record())
             except FileExistsError:
                 other = holder(self._folder) or "another run"
         if other is not None:
@@ -80,23 +92,37 @@ class Hold:
         self._renewer.start()
         return self
 
+    def _write(self, record: dict[str, Any]) -> None:
+        # Object storage would otherwise bring a deleted store back, as this one file.
+        if self._folder.exists(self._name):
+            self._folder.write_json(self._name, record)
+
     def _renew(self) -> None:
         while not self._released.wait(RENEW_SECONDS):
-            with suppress(OSError):  # The run meets the same fault, and reports it.
-                self._folder.write_json(f"{_HOLDS}/{self._number}", self._record())
+            with suppress(*io_errors()):  # The run meets the same fault, and reports it.
+                self._write(self._record())
 
     def confirm(self) -> None:
+        """Raise unless the store is still there, and still this run's."""
+        self.confirm_not_taken()
+        if not self._folder.exists(self._name):
+            raise StoreError(f"The store {self._folder} has gone.", "Restore it and run again.")
+
+    def confirm_not_taken(self) -> None:
         """Raise if the hold lapsed, as when a laptop sleeps, and another run took it."""
-        latest = _latest(self._folder)
-        if latest == 0:
-            raise RunError(f"The store {self._folder} has gone.", "Restore it and run again.")
-        if latest != self._number:
-            raise RunError(f"Another run has taken over {self._folder}.", "Let that run finish.")
+        if _latest(self._folder) > self._number:
+            raise StoreError(f"Another run has taken over {self._folder}.", "Let that run finish.")
 
     def __exit__(self, *_: object) -> None:
         self._released.set()
         self._renewer.join()
-        with suppress(OSError):
-            # The file stays, marked as lapsed, so that numbers only ever rise.
-            self._folder.write_json(f"{_HOLDS}/{self._number}", self._record() | {"renewed": 0})
-            self._folder.remove(f"{_HOLDS}/{self._number - 1}")
+        with suppress(*io_errors()):
+            try:
+                # The file stays, marked as lapsed, so that numbers go on rising.
+                self._write(self._record() | {"renewed": 0})
+            except OSError:  # A full disk still lets a file be removed.
+                self._folder.remove(self._name)
+            for name in self._folder.names(_HOLDS):
+                number = name.partition(".")[0]
+                if number.isdigit() and int(number) < self._number:
+                    self._folder.remove(f"{_HOLDS}/{name}")

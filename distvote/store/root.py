@@ -9,6 +9,7 @@ from uuid import uuid4
 import xarray as xr
 
 from distvote.errors import InputError
+from distvote.store.faults import reporting_faults
 from distvote.store.folder import Folder
 from distvote.store.schema import FORMAT_VERSION
 
@@ -21,6 +22,10 @@ def is_vacant(folder: Folder) -> bool:
     return not folder.is_file() and all(
         name.startswith(_ROOT) and name.endswith(".partial") for name in folder.names()
     )
+
+
+def has_root(folder: Folder) -> bool:
+    return folder.exists(_ROOT)
 
 
 def read_root(folder: Folder) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -99,8 +104,9 @@ def _lost_variables(folder: Folder, attributes: Mapping[str, Any]) -> Iterator[s
 
 def open_tree(folder: Folder) -> xr.DataTree:
     """A finished store, with its data lazy and its coordinates loaded."""
-    attributes, _ = read_root(folder)
-    missing = [name for name in attributes.get("groups", {}) if not folder.exists(name)]
+    with reporting_faults(folder):
+        attributes, _ = read_root(folder)
+        missing = [name for name in attributes.get("groups", {}) if not folder.exists(name)]
     if missing or not attributes.get("complete"):
         fault = f"lacks its group {missing[0]!r}" if missing else "has no finished results yet"
         raise InputError(

@@ -49,6 +49,9 @@ class Saved:
             np.savez(file, header=json.dumps(header), **arrays)
         self.folder.write_json(f"{UNITS}/{self.fingerprint}.json", marker)
 
+    def is_finished(self) -> bool:
+        return all(self.folder.exists(f"{UNITS}/{self.fingerprint}.{x}") for x in ("json", "npz"))
+
     @contextmanager
     def _opened(self) -> Iterator[tuple[Any, dict[str, Any]]]:
         name = f"{UNITS}/{self.fingerprint}.npz"

@@ -30,10 +30,15 @@ calls = []
 faults = {}
 
 
-def roll(chain, draws, seed):
+def roll(chain, draws, seed, earlier=None):
     calls.append(f"roll {chain}")
+    if draws < 0:
+        raise InputError("The number of draws is negative.", "Make it positive.")
     if faults.get(chain):
-        raise faults[chain].pop()
+        fault = faults[chain].pop()
+        if isinstance(fault, Exception):
+            raise fault
+        fault()
     dice = ["red", "blue"][: chain + 1]
     values = np.random.default_rng(seed).random((1, draws, len(dice)))
     coords = {"chain": [chain], "draw": np.arange(draws), "die": dice}
@@ -48,8 +53,11 @@ def add_up(rolls, bonus):
     return {"totals": xr.Dataset({"total": total})}
 
 
-def run(store, draws=5, bonus=0, **options):
-    rolls = [Unit(f"roll {c}", roll, {"chain": c, "draws": draws}, job_seed=1) for c in range(3)]
+def run(store, draws=5, bonus=0, rounds=1, **options):
+    fits = [Unit(f"roll {c}", roll, {"chain": c, "draws": draws}, job_seed=1) for c in range(3)]
+    rolls = fits
+    for _ in range(1, rounds):
+        rolls = [Unit(f"{u.name} on", roll, {**u.inputs, "earlier": u}, job_seed=1) for u in rolls]
     total = Unit("total", add_up, {"rolls": rolls, "bonus": bonus})
     frame = xr.Dataset(
         {"owner": ("die", ["Zoë", "=1+1"])}, {"die": ["blue", "red"], "tone": ("die", ["a", "b"])}
@@ -61,4 +69,4 @@ def run(store, draws=5, bonus=0, **options):
         return Outcome(groups, {"dice": Convergence(1.0, "roll", 500, "roll")})
 
     attributes = {"kind": "toy", "job": {"draws": draws, "bonus": bonus}, "digests": {}}
-    return execute(Plan(rolls, steps), Folder(store), attributes, show_progress=False, **options)
+    return execute(Plan(fits, steps), Folder(store), attributes, show_progress=False, **options)

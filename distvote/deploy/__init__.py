@@ -1,0 +1,1 @@
+"""Runs jobs on Kubernetes, through the Dask operator."""
