@@ -71,7 +71,7 @@ def run_job(job: Job, store: Store | None, *, progress: bool = True, **options: 
     fields = [field.name for field in dataclasses.fields(inputs.data) if field.compare]
     attributes = {
         "kind": spec.kind,
-        "job": _without_credentials(spec.model_dump(mode="json", exclude={"store"})),
+        "job": without_credentials(spec.model_dump(mode="json", exclude={"store"})),
         "digests": {name: digest(getattr(inputs.data, name)) for name in fields},
         "versions": {library: version(library) for library in _LIBRARIES},
         **_describe_inputs(inputs),
@@ -153,15 +153,15 @@ def _describe_inputs(inputs: Inputs[Any]) -> dict[str, Any]:
         key: {**dataclasses.asdict(counts), "used": counts.used}
         for key, counts in inputs.rows.items()
     }
-    return _without_credentials({"inputs": rows, "notes": list(inputs.notes)})
+    return without_credentials({"inputs": rows, "notes": list(inputs.notes)})
 
 
-def _without_credentials(value: Any) -> Any:
+def without_credentials(value: Any) -> Any:
     """Strip the user, password and query, where tokens travel, from every URL."""
     if isinstance(value, dict):
-        return {key: _without_credentials(item) for key, item in value.items()}
+        return {key: without_credentials(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_without_credentials(item) for item in value]
+        return [without_credentials(item) for item in value]
     if isinstance(value, str):
         return re.sub(r"://(?:[^/\s]*@)?([^?\s]*)\S*", r"://\1", value)
     return value

@@ -1,7 +1,6 @@
 """The `distvote` command. Each command imports what it needs, so that `--help` is instant."""
 
 import json
-import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,8 +10,9 @@ import typer
 from distvote.commands import fetch
 from distvote.commands.change import change
 from distvote.commands.compare import compare
+from distvote.commands.daskjob import daskjob
+from distvote.commands.exits import run_app
 from distvote.commands.options import By, Interval, Output, Where, parse_where, split_names
-from distvote.errors import DistvoteError
 
 app = typer.Typer(
     help="District-level election analysis.",
@@ -137,18 +137,8 @@ def export(
 
 app.command()(compare)
 app.command()(change)
+app.command()(daskjob)
 
 
 def main() -> None:
-    """Run a command, and report an expected failure in one message with no traceback."""
-    try:
-        app()
-    except DistvoteError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(error.exit_code)
-    except SystemExit as leaving:
-        if leaving.code == 130:
-            print("Interrupted. Finished units are kept; run again to go on.", file=sys.stderr)
-            sys.stderr.flush()
-            os._exit(130)  # Worker threads cannot be stopped inside a kernel.
-        raise
+    run_app(app)

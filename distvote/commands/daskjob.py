@@ -1,0 +1,43 @@
+"""The `daskjob` command: a job file as manifests for the Dask operator."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def daskjob(
+    job: Annotated[Path, typer.Argument(metavar="JOB", help="A TOML job file.")],
+    image: Annotated[str, typer.Option(help="An image built from deploy/Dockerfile.")],
+    store: Annotated[
+        str | None, typer.Option(metavar="URL", help="Where results go, such as s3://bucket/name.")
+    ] = None,
+    inputs: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Copy the job's local files here, for the pods to read."),
+    ] = None,
+    secret: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A Secret whose keys are AWS_* variables.")
+    ] = None,
+    workers: Annotated[int, typer.Option(min=1, help="Worker pods.")] = 4,
+    cores: Annotated[int, typer.Option(min=1, help="Of each worker.")] = 1,
+    memory: Annotated[str, typer.Option(help="Of each worker.")] = "2GiB",
+    runner_memory: Annotated[str, typer.Option(help="Of the pod that reads the inputs.")] = "4GiB",
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Override one key of the job."),
+    ] = None,
+    refit: Annotated[bool, typer.Option("--refit", help="Allow discarding draws.")] = False,
+) -> None:
+    """Print the Kubernetes manifests that run a job, for `kubectl apply`."""
+    import yaml
+
+    from distvote.deploy.manifests import Pods, manifests
+    from distvote.deploy.portable import make_portable
+
+    pods = Pods(image, secret, workers, cores, memory, runner_memory)
+    documents = manifests(make_portable(job, store, inputs, overrides or [], refit), pods)
+    yaml.safe_dump_all(documents, sys.stdout, sort_keys=False)
+    name = documents[-1]["metadata"]["name"]
+    print(f"Once it is applied: kubectl logs --follow {name}-runner", file=sys.stderr)
