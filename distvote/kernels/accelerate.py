@@ -1,23 +1,32 @@
-"""The one place where numba's options are set."""
+"""The one place where numba's options are set, and where compiled kernels are cached."""
 
+import ast
+import hashlib
+import inspect
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Kernels release the GIL because a local cluster's workers are threads.
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
+# Kernels release the GIL because a local cluster's workers are threads. None is parallel, because
+# a task has one core.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+_IMPORT_ROOT = Path(__file__).parents[2]
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, with exact IEEE arithmetic."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _compile(function)
 
 
 def vector_kernel(function: Function) -> Function:
@@ -25,4 +34,56 @@ def vector_kernel(function: Function) -> Function:
 
     Full `fastmath` is never used: it assumes away the infinities and NaNs that samplers reject on.
     """
-    return cast(Function, numba.njit(fastmath={"reassoc", "contract"}, **_OPTIONS)(function))
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    compiled: Any = numba.njit(**_OPTIONS, **options)(function)
+    with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
+        compiled._cache = _KernelCache(function)
+    return cast(Function, compiled)
+
+
+class _KernelCache(FunctionCache):
+    """numba's cache, but stale once any imported kernel changes, and never a cause of failure.
+
+    numba watches a kernel's own file alone, so after an upgrade it would run old callees.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file._source_stamp = _stamp(Path(inspect.getfile(function)))
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Unpickling a damaged file, or one that names a class since removed, can raise anything.
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(sig, data)
+
+
+@cache
+def _stamp(source: Path) -> bytes:
+    """A hash of a file, and of every file of this package that it imports, however indirectly."""
+    sources = [source]
+    for known in sources:
+        sources.extend(path for path in _imported(known) if path not in sources)
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
+
+
+@cache
+def _imported(source: Path) -> list[Path]:
+    modules = [
+        name
+        for node in ast.parse(source.read_bytes()).body
+        if isinstance(node, ast.ImportFrom) and str(node.module).startswith("distvote.")
+        for name in (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
+    ]
+    paths = (_IMPORT_ROOT / f"{str(name).replace('.', '/')}.py" for name in dict.fromkeys(modules))
+    return [path for path in paths if path.is_file()]
