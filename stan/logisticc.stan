@@ -29,8 +29,8 @@ data {
   vector[K] coefficient_sd;
   int<lower=0> V;  // columns that vary by year
   array[V] int<lower=1, upper=K + 1> varying;
-  // Sampling is easier in yearly values where the data fix those, else in standardised effects.
-  array[V] int<lower=0, upper=1> centred;
+  // 1 samples a column's yearly values and 0 its standardised effects. Between is a blend.
+  vector<lower=0, upper=1>[V] centred;
   vector[V] year_scale_mean;
   vector[V] history_count;
   vector[V] history_squares;
@@ -58,7 +58,8 @@ transformed parameters {
   vector[K + 1] base = append_row(coefficient, log(error_scale));
   matrix[K + 1, T] yearly = rep_matrix(base, T);
   for (v in 1:V) {
-    yearly[varying[v]] = centred[v] ? yearly_raw[v] : base[varying[v]] + year_scale[v] * yearly_raw[v];
+    yearly[varying[v]] += year_scale[v] ^ (1 - centred[v])
+                          * (yearly_raw[v] - centred[v] * base[varying[v]]);
   }
   vector[U] lag = rows_dot_product(lag_predictors, lag_coefficients[regression])
                   + lag_scale[regression] .* lag_raw;
@@ -99,11 +100,7 @@ model {
   target += -dot_product(history_count, log(year_scale))
             - dot_product(history_squares, inv_square(year_scale)) / 2;
   for (v in 1:V) {
-    if (centred[v]) {
-      yearly_raw[v] ~ normal(base[varying[v]], year_scale[v]);
-    } else {
-      yearly_raw[v] ~ std_normal();
-    }
+    yearly_raw[v] ~ normal(centred[v] * base[varying[v]], year_scale[v] ^ centred[v]);
   }
   district_scale ~ exponential(1 / scale_mean);
   district_raw ~ std_normal();

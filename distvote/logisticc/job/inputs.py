@@ -131,6 +131,9 @@ def _describe(spec: LogisticcSpec, elections: Elections, chosen: Sequence[Refit]
         f"Refits for each of {listing(spec.chosen_variants(), 10)}: "
         f"{', '.join(f'{kinds.count(kind)} {kind}' for kind in dict.fromkeys(kinds))}.",
     ]
+    targets = {refit.target for refit in chosen}
+    for year in sorted(set(seats["year"]) - set(elections.years_with_votes) - targets):
+        notes.append(f"{year} has no votes. To forecast it, add it to forecast.years.")
     if "beta" in spec.variants and spec.sampling.engine != "stan":
         notes.append("The beta variant runs on the Stan engine.")
     return notes

@@ -22,6 +22,9 @@ def plan_job(spec: LogisticcSpec, data: ElectionData) -> Plan:
     fits, forecasts, descriptions = _units(spec, data)
 
     def steps(compute: Compute) -> Outcome:
+        if "beta" in spec.variants:
+            # Workers without CmdStan should say so before the other variants are fitted.
+            compute([Unit("Stan program", units.compile_stan, {})], "Compiling")
         saved = dict(zip(fits, compute(list(fits.values()), "Refitting"), strict=True))
         drawn = compute(list(forecasts.values()), "Forecasting")
         variants = list(spec.chosen_variants())

@@ -7,6 +7,7 @@ import xarray as xr
 
 from distvote.inference.convergence import Convergence
 from distvote.inference.rounds import Sampling
+from distvote.inference.stan import compiled
 from distvote.logisticc.methods.design import build_design
 from distvote.logisticc.methods.elections import Elections
 from distvote.logisticc.methods.fitting import Fit, fit_refit
@@ -14,6 +15,7 @@ from distvote.logisticc.methods.forecast import NationalVote
 from distvote.logisticc.methods.posterior import parameters, prior_moments
 from distvote.logisticc.methods.refits import Refit
 from distvote.logisticc.methods.scores import SEAT_SCORES
+from distvote.logisticc.methods.stan import PROGRAM
 from distvote.logisticc.methods.variants import Variant
 from distvote.store.saved import Output, Saved
 
@@ -35,6 +37,11 @@ def _load_elections(saved: Saved) -> Elections:
     return Elections(
         table, settings["term"], settings["redistricted"], dict(settings["presidents"])
     )
+
+
+def compile_stan() -> Output:
+    compiled(PROGRAM)
+    return {}
 
 
 def run_refit(

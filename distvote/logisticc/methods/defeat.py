@@ -14,6 +14,12 @@ def defeat_by_seat(probability: xr.DataArray, observed: xr.Dataset) -> pd.DataFr
 
     `probability` is a forecast's `defeat_probability`, along `year` and `district` at least.
     `party` is `in` for the president's, and `lag` is the range of the previous probability.
+
+    >>> from distvote.logisticc import clean_elections, observe, simulate_elections
+    >>> observed = observe(clean_elections(simulate_elections(seed=1).table), [2018, 2020])
+    >>> seats = defeat_by_seat(xr.full_like(observed["holder"], 0.2), observed)
+    >>> seats.iloc[-1][["election", "lag"]].tolist()
+    ['presidential', '0.1 to 0.25']
     """
     others = [dim for dim in probability.dims if dim not in ("year", "district")]
     keys = [*others, "year", "district"]

@@ -11,6 +11,9 @@ from distvote.logisticc.methods.covariates import link_seats, president
 from distvote.logisticc.methods.elections import Elections
 from distvote.logisticc.methods.forecast import add_up
 
+MOST_UNDECIDED = 0.05
+"""The share of a year's seats that may lack a result, if the chamber's totals are to be known."""
+
 
 def counted_share(seats: pd.DataFrame) -> pd.Series:
     """The share by which a seat counts in the chamber: without one, 1 or 0 for its winner."""
@@ -46,8 +49,9 @@ def observe(elections: Elections, years: Sequence[int]) -> xr.Dataset:
         return wide.reindex(index=list(years), columns=elections.districts)
 
     totals = np.full((len(years), 2), np.nan)
+    undecided = (seats["counted"].isna() & seats["winner"].isna()).groupby(seats["year"]).mean()
     for row, (year, shares) in enumerate(spread("counted").iterrows()):
-        if year in elections.years_with_votes:
+        if undecided.get(year, 1.0) <= MOST_UNDECIDED:
             totals[row] = add_up(shares.dropna().to_numpy(), continuing_shares(elections, year))
     continuing = [len(continuing_shares(elections, year)) for year in years]
     up = spread("status").notna().sum(axis=1).to_numpy()
@@ -56,7 +60,7 @@ def observe(elections: Elections, years: Sequence[int]) -> xr.Dataset:
     return xr.Dataset(
         {
             "dem_share": (by_seat, spread("shown").to_numpy(float)),
-            "status": (by_seat, spread("status").fillna("absent").to_numpy(object)),
+            "status": (by_seat, spread("status").astype(object).fillna("absent").to_numpy(object)),
             "holder": (by_seat, spread("holder").to_numpy(float)),
             "lag_year": (by_seat, spread("same_lines_year").to_numpy(float)),
             "south": (by_seat, spread("south").to_numpy(float)),

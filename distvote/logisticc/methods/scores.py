@@ -39,6 +39,13 @@ def score_years(
 
     The arguments are a store's `scores`, `forecast` and `observed`, or one fit's forecast twice
     and the year's `observe`.
+
+    >>> from distvote import logisticc
+    >>> elections = logisticc.clean_elections(logisticc.simulate_elections(seed=1).table)
+    >>> forecast = logisticc.fit_refit(elections, logisticc.held_out(elections, 2020)).forecast()
+    >>> observed = logisticc.observe(elections, [2020]).squeeze()
+    >>> bool(score_years(forecast, forecast, observed)["crps"] < 0.05)
+    True
     """
     tail = (1 - interval) / 2
     pit = seat_scores["pit"]

@@ -9,11 +9,21 @@ from distvote.inference.rounds import ChainState, Round
 from distvote.inference.stan import advance_stan_chain
 from distvote.logisticc.kernels.arrays import Trace
 from distvote.logisticc.methods.design import Design
+from distvote.logisticc.methods.history import ERROR_SCALE
 from distvote.logisticc.methods.posterior import label_trace
 
 WARMUP, THIN = 400, 1
 PROGRAM = "logisticc"
 OPTIONS = {"adapt_delta": 0.9, "inits": 0.5}
+_LARGE_CHAMBER = 350
+
+
+def centring(design: Design) -> np.ndarray:
+    """How far to centre each varying column's year effects: the more, the more the data say."""
+    weights = {"intercept": 1.0, "uncontested": 0.0}
+    by_column = np.array([weights.get(name, 0.5) for name in [*design.covariates, ERROR_SCALE]])
+    seats = design.grid.present.sum(axis=1).mean()
+    return by_column[design.priors.varies] * min(seats / _LARGE_CHAMBER, 1.0)
 
 
 def stan_data(design: Design) -> dict[str, Any]:
@@ -24,9 +34,6 @@ def stan_data(design: Design) -> dict[str, Any]:
     censored = number[grid.censored[:, 0], grid.censored[:, 1]]
     contested = np.setdiff1d(np.arange(1, len(year) + 1), censored)
     varying = np.flatnonzero(priors.varies)
-    # A year of a large chamber fixes its coefficients more tightly than their prior does.
-    large = len(year) / len(grid.present) > 250
-    fixed_by_data = [large and name == "intercept" for name in [*design.covariates, ""]]
     return {
         "errors": ["normal", "t", "beta"].index(design.variant.errors),
         "district_effects": int(priors.district_effects),
@@ -51,7 +58,7 @@ def stan_data(design: Design) -> dict[str, Any]:
         "coefficient_sd": priors.coefficient_sd,
         "V": len(varying),
         "varying": varying + 1,
-        "centred": np.array(fixed_by_data, dtype=int)[varying],
+        "centred": centring(design),
         "year_scale_mean": priors.year_scale_mean[varying],
         "history_count": priors.history_count[varying],
         "history_squares": priors.history_squares[varying],
