@@ -39,7 +39,7 @@ def write_demo(folder: Path) -> Path:
     return write_job(simulate_electorate(SEED), folder, SEED)
 
 
-def write_job(electorate: Electorate, folder: Path, seed: int, se: float = 0) -> Path:
+def write_job(electorate: Electorate, folder: Path, seed: int, se: float | str = 0) -> Path:
     """Write an electorate's tables, its truth and the job that reads them."""
     for name in ("survey", "population", "education", "results", "targets"):
         getattr(electorate, name).to_csv(folder / f"{name}.csv", index=False)
