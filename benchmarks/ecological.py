@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import SHARED, Score, print_comparison, timed
+from benchmarks.harness import SHARED, Score, Seconds, print_comparison, resident_mebibytes, timed
 from distvote.ecological import fit_rxc, tabulate_precincts
 from distvote.inference.rounds import Sampling
 
@@ -32,9 +32,11 @@ def ours():
 def peer(name, program, script, output, read):
     """Run a script that writes draws of people by group and choice, and prints its seconds."""
     line = [program, Path(__file__).with_name(script), DATA, output]
-    printed = subprocess.run(line, stdout=subprocess.PIPE, text=True, check=True).stdout
+    printed, whole = timed(lambda: subprocess.check_output(line, text=True))
+    seconds = Seconds(printed.split()[-1])
+    seconds.mebibytes = whole.mebibytes - resident_mebibytes()
     people = read(output)
-    return Score(name, float(printed.split()[-1]), people / people.sum(axis=-1, keepdims=True))
+    return Score(name, seconds, people / people.sum(axis=-1, keepdims=True))
 
 
 def read_eipack(path):

@@ -1,22 +1,59 @@
 """What the benchmarks share: timing, scoring by ArviZ, and the table that they print."""
 
 import os
+import threading
 import time
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 SHARED = Path(__file__).parents[2] / "shared"
 CORES = min(2, os.cpu_count() or 1)
 
 
+class Seconds(float):
+    """A wall-clock time, with the most memory that this process and its children held meanwhile."""
+
+    mebibytes = float("nan")
+
+
+def resident_mebibytes():
+    total = 0
+    for process in [psutil.Process(), *psutil.Process().children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_info().rss
+    return total / 2**20
+
+
 def timed(action):
-    """An action's result and its wall-clock seconds."""
+    """An action's result and its `Seconds`."""
+    samples, finished = [], threading.Event()
+
+    def watch():
+        while not finished.wait(0.1):
+            samples.append(resident_mebibytes())
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
     start = time.perf_counter()
     result = action()
-    return result, time.perf_counter() - start
+    seconds = Seconds(time.perf_counter() - start)
+    finished.set()
+    watcher.join()
+    seconds.mebibytes = max([*samples, resident_mebibytes()])
+    return result, seconds
+
+
+def print_ratio(title, ours, peer):
+    """Print the `Seconds` of two ways to do one piece of work."""
+    print(f"\n{title}")
+    for name, seconds in (("distvote", ours), ("peer", peer)):
+        print(f"{name:<12}{seconds:>9.3f} s{seconds.mebibytes:>8.0f} MiB")
+    print(f"ratio to the peer: {peer / ours:.1f}")
 
 
 def bulk_ess(draws):
@@ -44,13 +81,14 @@ class Score:
     """A sampler's run: warm-up is counted in `seconds`, and compilation is not."""
 
     sampler: str
-    seconds: float
+    seconds: Seconds
     draws: np.ndarray
 
 
 def print_comparison(title, ours, *peers):
     """Print each sampler's smallest bulk ESS per second, and ours over the fastest peer's."""
-    print(f"\n{title}\n{'sampler':<12}{'seconds':>9}{'min ESS':>9}{'median':>9}{'ESS/s':>9}")
+    columns = ("seconds", "min ESS", "median", "ESS/s", "peak MiB")
+    print(f"\n{title}\n{'sampler':<12}" + "".join(f"{column:>9}" for column in columns))
     rates = []
     for score in (ours, *peers):
         ess = bulk_ess(score.draws)
@@ -58,6 +96,6 @@ def print_comparison(title, ours, *peers):
         agreement = "" if score is ours else f"  max |z| {largest_z(ours.draws, score.draws):.1f}"
         print(
             f"{score.sampler:<12}{score.seconds:>9.2f}{ess.min():>9.0f}{np.median(ess):>9.0f}"
-            f"{rates[-1]:>9.1f}{agreement}"
+            f"{rates[-1]:>9.1f}{score.seconds.mebibytes:>9.0f}{agreement}"
         )
     print(f"ratio to the fastest peer: {rates[0] / max(rates[1:]):.1f}")

@@ -13,7 +13,7 @@ import pandas as pd
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import SHARED, timed
+from benchmarks.harness import SHARED, print_ratio, timed
 from distvote.readers.states import STATES
 from distvote.vote_by_race.kernels import balanced_logit
 from distvote.vote_by_race.kernels.balanced_logit import fit_balanced_logit
@@ -73,7 +73,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--groups", type=int, default=9, help="how many divisions to use")
     groups = state_groups()[: parser.parse_args().groups]
-    with mock.patch.object(balanced_logit, "fit_balanced_logit", wraps=fit_balanced_logit) as solver:
+    with mock.patch.object(
+        balanced_logit, "fit_balanced_logit", wraps=fit_balanced_logit
+    ) as solver:
         for group in groups:
             synthesis.synthesize(*group)
     problems = [call.args for call in solver.call_args_list]
@@ -82,11 +84,8 @@ def main():
     ours, seconds = timed(lambda: [fit_balanced_logit(*p).probabilities for p in problems])
     theirs, peer_seconds = timed(lambda: [fit_with_scipy(*problem) for problem in problems])
     gap = max(np.abs(a - b).max() for a, b in zip(ours, theirs, strict=True))
-    print(f"{sum(map(len, ours))} problems; largest difference in a probability {gap:.1e}")
-    print(f"synthesize, labels and checks included {whole:8.2f} s")
-    print(f"its solver alone                       {seconds:8.2f} s")
-    print(f"SLSQP alone                            {peer_seconds:8.2f} s")
-    print(f"ratio of the solvers: {peer_seconds / seconds:.1f}")
+    print_ratio(f"Synthesis: {sum(map(len, ours))} problems, beside SLSQP", seconds, peer_seconds)
+    print(f"largest difference in a probability {gap:.1e}; with labels and checks, {whole:.2f} s")
 
 
 if __name__ == "__main__":
