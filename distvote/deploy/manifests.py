@@ -17,7 +17,7 @@ Manifest = dict[str, Any]
 
 # Names have at most 63 characters. The operator adds `-default-worker-` and 10 more, and we add 9.
 _LONGEST_STEM = 28
-_PORT = 8786
+_PORT, _PORT_NAME = 8786, "tcp-comm"  # The operator's.
 _USER = 57439  # The image's.
 _SCHEDULER_BYTES = 2 * 2**30
 _FEWEST_BYTES = 512 * 2**20
@@ -60,7 +60,7 @@ def manifests(job: PortableJob, pods: Pods) -> list[Manifest]:
     service = {
         "type": "ClusterIP",
         "selector": {**own, "dask.org/component": "scheduler"},
-        "ports": [{"name": "tcp-comm", "protocol": "TCP", "port": _PORT, "targetPort": _PORT}],
+        "ports": [{"name": _PORT_NAME, "port": _PORT, "targetPort": _PORT_NAME}],
     }
     cluster = {
         "scheduler": {"spec": _scheduler(pods), "service": service},
@@ -93,7 +93,9 @@ def _object(api: str, kind: str, name: str, **content: Any) -> Manifest:
 
 def _scheduler(pods: Pods) -> Manifest:
     command = ["dask", "scheduler", *_LISTENING, "--port", str(_PORT)]
-    return _pod("scheduler", pods.image, command, 1, _SCHEDULER_BYTES, {}, secret=None)
+    pod = _pod("scheduler", pods.image, command, 1, _SCHEDULER_BYTES, {}, secret=None)
+    pod["containers"][0]["ports"] = [{"name": _PORT_NAME, "containerPort": _PORT}]
+    return pod
 
 
 def _worker(pods: Pods) -> Manifest:
