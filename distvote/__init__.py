@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from distvote.api import check, compare, export, open, run, status
     from distvote.inference.summary import summarize
     from distvote.readers.mit import read_mit_returns
+    from distvote.reports import report
 
 __all__ = [
     "ConvergenceError",
@@ -20,6 +21,7 @@ __all__ = [
     "export",
     "open",
     "read_mit_returns",
+    "report",
     "run",
     "status",
     "summarize",
@@ -29,6 +31,7 @@ __all__ = [
 _HOMES = {
     **dict.fromkeys(["check", "compare", "export", "open", "run", "status"], "distvote.api"),
     "read_mit_returns": "distvote.readers.mit",
+    "report": "distvote.reports",
     "summarize": "distvote.inference.summary",
 }
 

@@ -39,6 +39,9 @@ def compare(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A file for that table, or for groups.")
     ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write an HTML report.")
+    ] = None,
 ) -> None:
     """Set a store beside another, or beside known values, by district and group."""
     from distvote import api
@@ -59,6 +62,10 @@ def compare(
         column=column,
         interval=interval,
     )
+    if report is not None:
+        from distvote import reports
+
+        print(f"Report: {reports.report(found, report)}", file=sys.stderr)
     if table is None and output is None:
         print(found)
         return

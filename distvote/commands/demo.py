@@ -6,12 +6,13 @@ from pathlib import Path
 from distvote import api
 from distvote.errors import InputError
 from distvote.jobs.kind import load_kind
+from distvote.reports import report
 
 _MARKER = ".distvote-demo"
 
 
 def run_demo(kind_name: str, folder: Path, workers: int | None) -> None:
-    """Write the inputs into `folder`, run them and print the error against the truth."""
+    """Write the inputs into `folder`, run them, print the error and write the report."""
     kind = load_kind(kind_name)
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -27,4 +28,5 @@ def run_demo(kind_name: str, folder: Path, workers: int | None) -> None:
     store = folder / "results.zarr"
     results = api.run(job, store=store, workers=workers, refit=True)
     print(kind.score_demo(results, folder).to_string(index=False, float_format="%.3f"))
+    print(f"Report: {report(results, folder / 'report.html')}", file=sys.stderr)
     print(f"Next, try: distvote export {store}", file=sys.stderr)

@@ -13,6 +13,7 @@ from distvote.commands.compare import compare
 from distvote.commands.daskjob import daskjob
 from distvote.commands.exits import run_app
 from distvote.commands.options import By, Interval, Output, Where, parse_where, split_names
+from distvote.commands.report import report
 
 app = typer.Typer(
     help="District-level election analysis.",
@@ -46,7 +47,7 @@ def demo(
     ),
     workers: Workers = None,
 ) -> None:
-    """Simulate inputs with known truth, run them and print the error."""
+    """Simulate inputs with known truth, run them, print the error and write a report."""
     from distvote.commands.demo import run_demo
 
     run_demo(kind, folder or Path("distvote-demo") / kind, workers)
@@ -125,7 +126,7 @@ def export(
     interval: Interval = 0.8,
     output: Output = None,
 ) -> None:
-    """Print tidy summaries as CSV."""
+    """Print tidy summaries as CSV, or write them as .csv, .parquet or .xlsx."""
     from distvote import api
     from distvote.commands.output import warn_if_unconverged, write_table
 
@@ -135,6 +136,7 @@ def export(
     warn_if_unconverged(results)
 
 
+app.command()(report)
 app.command()(compare)
 app.command()(change)
 app.command()(daskjob)

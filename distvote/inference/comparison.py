@@ -1,8 +1,9 @@
 """How two sets of estimates of groups' shares differ, place by place."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,6 +35,9 @@ class Comparison:
     sizes: pd.DataFrame
     homogeneous: pd.DataFrame
     gaps: pd.DataFrame
+    interval: float = 0.8
+    sources: Mapping[str, Mapping[Any, Any]] = field(default_factory=dict)
+    """Each side's root attributes, by its name. A table of known values has none."""
 
     def __repr__(self) -> str:
         sections = [

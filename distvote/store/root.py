@@ -3,12 +3,13 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 from uuid import uuid4
 
 import xarray as xr
 
-from distvote.errors import InputError
+from distvote.errors import DistvoteError, InputError
 from distvote.store.faults import reporting_faults
 from distvote.store.folder import Folder
 from distvote.store.schema import FORMAT_VERSION
@@ -113,12 +114,36 @@ def open_tree(folder: Folder) -> xr.DataTree:
             f"{folder} {fault}.", "See `distvote status`, and run the job again to complete it."
         )
     if lost := next(_lost_variables(folder, attributes), None):
-        raise InputError(
-            f"{folder} is damaged: files of {lost} are missing.",
-            f"Delete its folder {lost.partition('/')[0]} and run the job again.",
-        )
-    groups = xr.open_groups(folder.url, engine="zarr", chunks=None, consolidated=True)
-    return xr.DataTree.from_dict({path: _lazy(group) for path, group in groups.items()})
+        raise _damaged(folder, lost, "are missing")
+    with naming_damage(folder):
+        groups = xr.open_groups(folder.url, engine="zarr", chunks=None, consolidated=True)
+        return xr.DataTree.from_dict({path: _lazy(group) for path, group in groups.items()})
+
+
+@contextmanager
+def naming_damage(folder: Folder) -> Iterator[None]:
+    """If what is read within fails because a chunk is corrupt, say whose chunk it is."""
+    import zarr
+
+    try:
+        yield
+    except DistvoteError:
+        raise
+    except (RuntimeError, ValueError) as error:
+        for path, node in read_root(folder)[1].items():
+            try:
+                if node["node_type"] == "array":
+                    zarr.open_array(f"{folder.url}/{path}", mode="r")[...]
+            except (RuntimeError, ValueError):
+                raise _damaged(folder, path, "cannot be read") from error
+        raise
+
+
+def _damaged(folder: Folder, variable: str, fault: str) -> InputError:
+    return InputError(
+        f"{folder} is damaged: files of {variable} {fault}.",
+        f"Delete its folder {variable.partition('/')[0]} and run the job again.",
+    )
 
 
 def _lazy(group: xr.Dataset) -> xr.Dataset:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 import pandas as pd
@@ -85,7 +86,9 @@ def compare_sources(
         f"{letter}: {_describe(side, chosen)}"
         for letter, side, chosen in zip("AB", sides, zip(*outcomes, strict=True), strict=True)
     ]
-    return compare_matches(matches, place, [*titles, *dict.fromkeys(notes)])
+    found = compare_matches(matches, place, [*titles, *dict.fromkeys(notes)])
+    sources = {side.name: side.results.attrs if isinstance(side, Stored) else {} for side in sides}
+    return replace(found, interval=interval, sources=sources)
 
 
 def _for_each_side(key: str, given: str | Sequence[str] | None) -> tuple[str | None, str | None]:
