@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -52,7 +52,8 @@ class _KernelCache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file._source_stamp = _stamp(Path(inspect.getfile(function)))
+        stamp = _stamp(Path(inspect.getfile(function)))
+        self._cache_file = _SharedFiles(self.cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Unpickling a damaged file, or one that names a class since removed, can raise anything.
@@ -66,6 +67,19 @@ class _KernelCache(FunctionCache):
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):
             super().save_overload(sig, data)
+
+
+class _SharedFiles(IndexDataCacheFile):
+    """Names compiled code by what it is, so that workers can fill one cache at the same time.
+
+    numba numbers its files, and two workers can give one number to code for different processors.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        label = hashlib.sha256(repr((self._source_stamp, key)).encode()).hexdigest()[:12]
+        name = self._data_name(int(label, 16))
+        self._save_data(name, data)
+        self._save_index(self._load_index() | {key: name})
 
 
 @cache
