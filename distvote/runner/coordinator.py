@@ -117,7 +117,8 @@ class Coordinator:
         """While no task ends: stop if another run has taken over, and say why nothing happens."""
         with suppress(*io_errors()):  # If the fault lasts, the tasks report it.
             self.hold.confirm_not_taken()
-            lacked, self._lacks_workers = self._lacks_workers, not self.client.nthreads()
+            lacked = self._lacks_workers
+            self._lacks_workers = self.client.status == "running" and not self.client.nthreads()
             if self._lacks_workers and not lacked and self.show_progress:
                 say("Waiting for a worker to join the cluster.")
 

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -98,6 +98,12 @@ class Folder:
             partial.replace(self._path(name))
         finally:
             partial.unlink(missing_ok=True)
+
+    def write_files(self, contents: Mapping[str, bytes]) -> None:
+        """Write private files and their folders: side by side, and not atomically."""
+        for folder in {name.rpartition("/")[0] for name in contents}:
+            self.make(folder)
+        self._files.pipe({self._path(name): content for name, content in contents.items()})
 
     def create_exclusively(self, name: str, document: Any) -> None:
         """Write JSON, or raise FileExistsError if someone else has."""

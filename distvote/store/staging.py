@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 import zarr
+from zarr.storage import MemoryStore
 
 from distvote.store.folder import Folder
 from distvote.store.saved import Saved
@@ -64,7 +65,9 @@ def stage_group(
     attributes = {**frame.attrs, "description": group_description(kind, name)}
     if extra_coordinates:
         attributes["coordinates"] = " ".join(extra_coordinates)
-    group = zarr.create_group(url, zarr_format=3, attributes=attributes)
+    # Built in memory, since Zarr asks object storage several questions in turn for each array.
+    files: dict[str, Any] = {}
+    group = zarr.create_group(MemoryStore(files), zarr_format=3, attributes=attributes)
     nodes: dict[str, Any] = {name: group.metadata}
 
     def create(variable: str, dims: Sequence[str], dtype: str, **options: Any) -> Any:
@@ -100,6 +103,7 @@ def stage_group(
         if len(parts) > 1 and not set(split) <= set(part_dims):
             raise ValueError(f"{name}/{key} lacks one of {split}, so its parts would collide")
         create_declared(key, part_dims)
+    folder.write_files({f"{path}/{key}": content.to_bytes() for key, content in files.items()})
     labels = {str(dim): index for dim, index in frame.indexes.items() if dim not in split}
     writers = [
         PartWriter(part, section, url, region, labels)
