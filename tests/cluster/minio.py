@@ -44,7 +44,7 @@ class Minio:
         return f"s3://{name}"
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def minio(tmp_path_factory):
     program("minio")
     with (
@@ -63,6 +63,5 @@ def minio(tmp_path_factory):
         }
         for name, value in (server.credentials | sealed).items():
             m.setenv(name, value)
-        fsspec.get_filesystem_class("s3").clear_instance_cache()
         server.start()
         yield server

@@ -2,7 +2,6 @@ import pytest
 
 from distvote.runner import tasks
 from distvote.store import schema
-from tests.cluster.minio import minio  # noqa: F401 (a fixture)
 from tests.runner import toy
 
 

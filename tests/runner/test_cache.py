@@ -82,3 +82,16 @@ def test_a_cache_with_no_room_costs_one_compilation(kernels):
     no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
     assert result_and_compilations(kernels, no_room) == (4, 1)
     assert not list(kernels.rglob("*.nbc"))
+
+
+def test_workers_that_fill_a_cache_at_once_never_share_a_file(kernels):
+    """A worker that saw no index, as when another has yet to write it, compiles another type."""
+    result_and_compilations(kernels)
+    first = {path: path.read_bytes() for path in kernels.rglob("*.nbc")}
+    for index in kernels.rglob("*.nbi"):
+        index.unlink()
+    result_and_compilations(
+        kernels, "from distvote.kernels.caller import outer; outer(0.5); exit()"
+    )
+    assert len(list(kernels.rglob("*.nbc"))) == 2 * len(first)
+    assert {path: path.read_bytes() for path in first} == first
