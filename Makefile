@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 KERNELS := $(shell find distvote -path '*/kernels/*' -name '*.py')
 
-.PHONY: demo test test-long lint bench
+.PHONY: demo test test-all test-long lint bench
 
 demo: .venv/compiled
 	$(BIN)/distvote demo
@@ -10,7 +10,12 @@ demo: .venv/compiled
 test: .venv/compiled .venv/extra-test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
-test-long: .venv/compiled .venv/extra-test
+# Also the tests that start servers: Dask, Slurm, MinIO and Kubernetes. See .ci/install-servers.
+test-all: test .venv/extra-test-servers
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup -m 'servers and not long' \
+		tests/runner tests/cluster
+
+test-long: .venv/compiled .venv/extra-test .venv/extra-test-servers
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m long
 
 lint: .venv/extra-lint
