@@ -27,6 +27,12 @@ def test_spelling_and_order_do_not_matter(table):
     assert check(other)["digest"] != check(table)["digest"]
 
 
+def test_a_total_row_is_left_out(table):
+    found = check(pd.concat([table, pd.DataFrame({"state": ["Total"]})], ignore_index=True))
+    assert found["inputs"]["elections"]["left_out"] == {"total of other rows": 1}
+    assert found["digest"] == check(table)["digest"]
+
+
 def test_votes_and_percentages_give_the_same_shares(table, elections):
     share = table["dem_share"].fillna((table["uncontested"] + 1) / 2)
     bare = table.drop(columns=["dem_share", "uncontested", "redrawn"])

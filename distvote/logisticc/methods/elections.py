@@ -152,7 +152,7 @@ def opens_decade(year: pd.Series) -> pd.Series:
 
 def _read_labels(table: Table, geography: Geography, state: str | None) -> pd.DataFrame:
     column = find_district_column(table, geography)
-    table.leave_out_totals(["year", column])
+    table.leave_out_totals(["year", column, *(name for name in STATE_COLUMNS if name in table)])
     year = table.integers("year")
     table.refuse(
         ~year.between(FIRST_YEAR, LAST_YEAR),
