@@ -41,8 +41,12 @@ def read_cells(
     codebook: Codebook | None = None,
     blank_ok: bool = False,
     whole: bool = False,
+    all_as: str | None = None,
 ) -> pd.Series:
-    """Each row's label of `variable`: `LEFT_OUT` if no cell holds it, and missing if blank."""
+    """Each row's label of `variable`: `LEFT_OUT` if no cell holds it, and missing if blank.
+
+    With `all_as`, a label such as `All races` is read as that.
+    """
     codes = (codebook or {}).get(fold(column), {})
     if variable.name == "sex" and fold(column) in ("female", "male"):
         sexes = ["Male", "Female"] if fold(column) == "female" else ["Female", "Male"]
@@ -52,6 +56,8 @@ def read_cells(
     def cell(text: str) -> str:
         if fold(text) in recoded:
             return variable.cell(text)
+        if all_as and variable.means_all(text):
+            return all_as
         if variable.name == "age" and len(text) == 4 and text.isascii() and text.isdigit():
             text = _age_in(year, int(text))
         return variable.cell(codes.get(fold(text), text), whole)

@@ -91,6 +91,8 @@ def test_the_polarization_table_answers_for_each_contest(two_contests):
     assert rows.preferred.tolist() == ["D", "D"]
     assert (rows.gap_lower > 0.2).all()
     assert (rows.probability_differ > 0.95).all()
+    own = distvote.export(two_contests[1], "polarization", where={"group": "Black"})
+    np.testing.assert_allclose(own.gap, table.query("group == 'Black'").gap, rtol=1e-6)
     assert table.query("contest == 'Bond' and group == 'White'").preferred.item() == "'=Yes"
 
 

@@ -10,7 +10,8 @@ from scipy import optimize, stats
 from scipy.special import expit, logit
 
 from distvote import InputError
-from distvote.vote_by_race.methods.calibration import calibrate_draws
+from distvote.inference.summary import SAMPLE
+from distvote.vote_by_race.methods.calibration import calibrate_draws, carry_shifts
 from distvote.vote_by_race.methods.cells import with_cells
 from distvote.vote_by_race.methods.constraints import constraints
 from distvote.vote_by_race.methods.solver import Solver
@@ -188,3 +189,26 @@ def test_the_stated_range_of_a_target_is_exact():
 def test_impossible_targets_are_refused(races, shares, message):
     with pytest.raises(InputError, match=message):
         Election(7).calibrate(pd.DataFrame({"race": races, "share": shares, "se": 0}))
+
+
+@pytest.mark.parametrize(("se", "weight_of_first"), [(0, 1), (0.005, 0.8), (0.01, 0.5)])
+def test_overlapping_targets_are_weighted_by_their_precision(se, weight_of_first):
+    election = Election(8, draws=400)
+    first = election.targets("race", se=se)[:1]
+    second = first.assign(share=first["share"] + 0.02, se=0.01)
+    used = election.calibrate(first, second)["shifts/target_used"][0].values
+    np.testing.assert_allclose(used[:, 0], used[:, 1], atol=1e-9)
+    expected = first["share"][0] + 0.02 * (1 - weight_of_first)
+    assert used.mean() == pytest.approx(expected, abs=se / 7 + 1e-8)
+    assert used.std() == pytest.approx(se * np.sqrt(weight_of_first), rel=0.15, abs=1e-8)
+
+
+def test_a_reference_that_is_the_outcome_itself_lends_its_whole_shift():
+    election = Election(9, draws=20)
+    known, reference = (
+        election.calibrate(results=has)["constant_data"].to_dataset() for has in (False, True)
+    )
+    shift = election.calibrate()["shifts/district_shift"].sel(calibration="one-way").mean(SAMPLE)
+    means = election.coefficients.mean(SAMPLE)
+    np.testing.assert_allclose(carry_shifts(means, known, means, reference, shift), shift)
+    np.testing.assert_allclose(carry_shifts(-means / 2, known, means, reference, shift), -shift / 2)

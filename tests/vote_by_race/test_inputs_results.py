@@ -119,3 +119,17 @@ def test_covariates(job):
 def test_impossible_jobs(job, keys, fault):
     with pytest.raises(ValueError, match=fault):
         read(job | keys)
+
+
+def test_a_row_for_all_is_a_target_unless_finer_rows_fix_it(job):
+    rows = [("White", "Men"), ("White", "Women"), ("White", "All"), ("Black", "Total")]
+    table = pd.DataFrame(rows, columns=["race", "sex"]).assign(share=[0.6, 0.5, 0.55, 0.1])
+    job["targets"] = [{"path": table, "se": 0}]
+    fine, coarse = read(job).data.targets
+    assert fine["share"].tolist() == [0.5, 0.6]
+    assert coarse.to_dict("records") == [{"race": "Black", "share": 0.1, "se": 0}]
+
+
+def test_a_region_is_not_the_part_of_it_that_the_job_has(job):
+    with pytest.raises(InputError, match="'South' has states that the job lacks"):
+        targets(job, {"region": ["South"], "race": ["White"], "share": [0.7]})

@@ -63,7 +63,9 @@ def test_the_gaps_distribution_is_taken_within_draws(results):
     np.testing.assert_allclose(found["of_means"], gaps.mean(["chain", "draw"]).median())
 
 
-def test_kappa_equals_sequential_least_squares(results, cells):
+@pytest.mark.parametrize("sexes", [["Female", "Male"], ["Male"]])
+def test_kappa_equals_sequential_least_squares(results, cells, sexes):
+    cells = cells[cells["sex"].isin(sexes)]
     table = cells.assign(yes=cells["share"] * cells["voters"])
     table = (
         table.groupby(["race", "region", "state", "district"])[["yes", "voters"]]
@@ -79,7 +81,7 @@ def test_kappa_equals_sequential_least_squares(results, cells):
         fitted = design @ np.linalg.lstsq(design * root[:, None], shares * root)[0]
         return (((shares - fitted) * root) ** 2).sum()
 
-    kappa = vbr.variance_explained(results).sel(DRAW).compute()
+    kappa = vbr.variance_explained(results, {"sex": sexes}).sel(DRAW).compute()
     places = ["region", "state", "district"]
     for order, sources in {"race first": ["race", *places], "race last": [*places, "race"]}.items():
         left = np.array([unexplained(sources[:count]) for count in range(5)] + [0])
@@ -121,6 +123,13 @@ def test_change_leaves_out_redrawn_states_and_pairs_independent_draws(results):
         vbr.change(in_year(results, 2020), in_year(results, 2022))
     with pytest.raises(InputError, match="known only"):
         vbr.change(results, results)
+
+
+def test_change_takes_the_fullest_calibration_that_both_have(results):
+    fewer = results.isel(calibration=[0, 1])
+    found = vbr.change(fewer, results, "race", redrawn=[]).mean(["chain", "draw"]).compute()
+    assert found["calibration"] == "one-way"
+    np.testing.assert_allclose(found, 0, atol=1e-12)
 
 
 def test_simple_estimates_follow_their_formulas():

@@ -40,8 +40,11 @@ def polarization_table(results: xr.DataTree, options: TableOptions) -> pd.DataFr
     """Each group's preferred choice, and its gap to each other group, beside the bounds."""
     if "choice" in options.where:
         raise InputError("The polarization table weighs all choices.", "Do not select by choice.")
+    select(results["estimates"].to_dataset(), options.where)  # refuses unknown labels
+    # A gap needs the other groups too, so groups are picked from the finished table.
+    everyone = replace(options, where={k: v for k, v in options.where.items() if k != "group"})
     tables = []
-    for contest, place, data in _contests(results, options):
+    for contest, place, data in _contests(results, everyone):
         data = data[["share_of_voters", "lower_of_voters", "upper_of_voters"]].compute()
         for label in data[place[0]].values if place else [None]:
             here = data.sel({place[0]: label}) if place else data
@@ -147,6 +150,6 @@ def _rows(tables: list[pd.DataFrame], options: TableOptions) -> pd.DataFrame:
     if not tables:
         raise InputError("No estimate has all the selected labels.", "Select fewer.")
     table = pd.concat([table for table in tables if len(table)] or tables[:1])
-    if "choice" in options.where:
-        table = table[table.choice.isin(options.where["choice"])]
+    for name in {"group", "choice"} & set(options.where):
+        table = table[table[name].isin(options.where[name])]
     return table.reset_index(drop=True)

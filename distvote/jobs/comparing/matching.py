@@ -170,7 +170,10 @@ def _published_pools(a: Labels, b: Labels, notes: list[str]) -> PairedPools:
         if strangers:  # They are part of A's Other, and a table has no weights to add them up.
             strangers.append(b["other"])
         else:
-            pairs = {a["other"]: ([a["other"]], [b["other"]])} | pairs
+            rest = _all_but(a, [key for key in b if key != "other"])
+            pairs = {a["other"]: (rest, [b["other"]])} | pairs
+            if len(rest) > 1:
+                notes.append(f"The table's Other is taken to be A's {listing(rest)} together.")
     if strangers:
         notes.append(f"Left out, with no counterpart in A: {listing(strangers)}.")
     return pairs

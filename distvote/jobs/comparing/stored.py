@@ -30,7 +30,9 @@ class Stored:
     @property
     def estimates(self) -> xr.Dataset:
         estimates = self.results["estimates"].to_dataset()
-        return estimates.rename(race="group") if "race" in estimates.dims else estimates
+        if "voters" in estimates:  # A survey's groups are races, or its first cell variable.
+            return estimates.rename({estimates["voters"].dims[-1]: "group"})
+        return estimates
 
     @property
     def levels(self) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import xarray as xr
+from scipy.special import expit, logit
 
 
 def describe_targets(
@@ -23,14 +24,18 @@ def describe_targets(
                 f"{remainder.mean():.3f}{spread}."
             )
     given, used = known["target_given"].to_numpy(), draws("target_used")
-    moved = np.abs(used.mean(axis=0) - given)
-    is_moved = moved > 1e-6 + 4 * used.std(axis=0) / np.sqrt(len(used))
+    # In logits, where noise leaves the mean unchanged.
+    centre, error = expit(logit(used).mean(axis=0)), used.std(axis=0) / np.sqrt(len(used))
+    moved = np.abs(centre - given)
+    is_moved = moved > 1e-6 + 4 * error
     if is_moved.any():
         changes = [
-            f"{known['target'][at].item()} {given[at]:.4f} to {used[:, at].mean():.4f}"
+            f"{known['target'][at].item()} {given[at]:.4f} to {centre[at]:.4f}"
             for at in np.argsort(-moved * is_moved)[: min(6, is_moved.sum())]
         ]
-        notes.append(f"Targets moved to agree with the results: {'; '.join(changes)}.")
+        notes.append(
+            f"Targets moved to agree with the results and each other: {'; '.join(changes)}."
+        )
     if redrawn := (draws("redraws") > 0).mean():
         notes.append(f"In {redrawn:.1%} of draws the targets fell out of reach and were redrawn.")
     return notes

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import xarray as xr
 
-from distvote.errors import InputError
 from distvote.inference.convergence import Convergence, worst
 from distvote.inference.formulas import design_matrix
 from distvote.runner.plan import Compute, Group, Outcome, Plan, Unit
@@ -22,7 +21,6 @@ from distvote.vote_by_race.methods.simple import simple_estimates
 from distvote.vote_by_race.methods.synthesis import check_step_names, order_margins
 
 _BLOCKS_PER_CHAIN = 4  # At most, since each block reads its whole chain.
-_FEWEST_DISTRICTS_TO_CARRY = 5
 
 
 @dataclass(frozen=True)
@@ -41,11 +39,7 @@ def plan_job(spec: VoteByRaceSpec, data: VoteData) -> Plan:
     population = _population(spec, data, places)
     questions = [_question(spec, data, population, "outcome")]
     if spec.reference and not spec.model.prior_only:
-        if len(data.districts) < _FEWEST_DISTRICTS_TO_CARRY:
-            raise InputError(
-                f"{len(data.districts)} districts are too few to tell how two outcomes covary.",
-                f"Remove [reference], or use at least {_FEWEST_DISTRICTS_TO_CARRY} districts.",
-            )
+        calibration.check_enough_to_carry(len(data.districts))
         questions.append(_question(spec, data, population, "reference"))
 
     def steps(compute: Compute) -> Outcome:
@@ -54,7 +48,8 @@ def plan_job(spec: VoteByRaceSpec, data: VoteData) -> Plan:
         for index in range(len(questions[0].rounds)):
             label = f"Sampling on (round {index + 1})" if index else "Sampling"
             compute([chain for q in questions for chain in q.rounds[index]], label)
-            blocks = list(_blocks(spec, questions, index))
+            carry = _carry(questions, index) if questions[1:] else None
+            blocks = list(_blocks(spec, questions[0], index, carry))
             calibrated = compute(blocks, "Calibrating")
             names = calibrated[0].read("estimates", ())["calibration"].to_numpy().tolist()
             checks = [
@@ -65,7 +60,7 @@ def plan_job(spec: VoteByRaceSpec, data: VoteData) -> Plan:
                 )
                 for name in names
             ]
-            found = compute(checks, "Checking convergence")
+            found = compute([*checks, carry] if carry else checks, "Checking convergence")
             convergence = worst(Convergence(**saved["convergence"].attrs) for saved in found)
             if convergence.converged:
                 break
@@ -88,12 +83,15 @@ def plan_job(spec: VoteByRaceSpec, data: VoteData) -> Plan:
             ),
         ]
         notes = []
+        if carry:
+            slope = found[-1].read("carried", ()).attrs["slope"]
+            notes.append(f"The reference's shifts carry over with a slope of {slope:.2f}.")
         if "target" in known.dims:
             shifts = [
                 saved.read("shifts", ["remainder", "target_used", "redraws"])
                 for saved in calibrated
             ]
-            notes = describe_targets(known, shifts, data.target_names)
+            notes += describe_targets(known, shifts, data.target_names)
         return Outcome(groups, {"vote model": convergence}, notes)
 
     return Plan([chain for question in questions for chain in question.rounds[0]], steps)
@@ -127,7 +125,9 @@ def _population(spec: VoteByRaceSpec, data: VoteData, places: xr.Dataset) -> Uni
             "with_turnout": data.turnout is not None or bool(survey["voted"].notna().any()),
         }
         groups.append(Unit(f"population of {name}", units.synthesize_group, inputs))
-    return Unit("population", units.join_population, {"groups": groups, "places": places})
+    knows_turnout = data.turnout is not None or not spec.survey.all_voters
+    inputs = {"groups": groups, "places": places, "knows_turnout": knows_turnout}
+    return Unit("population", units.join_population, inputs)
 
 
 def _question(spec: VoteByRaceSpec, data: VoteData, population: Unit, answer: str) -> Question:
@@ -175,17 +175,26 @@ def _prior(spec: VoteByRaceSpec, question: Question) -> Unit:
     return Unit("prior predictive check", units.simulate_prior, inputs, job_seed=spec.seed)
 
 
-def _blocks(spec: VoteByRaceSpec, questions: Sequence[Question], index: int) -> Iterator[Unit]:
+def _carry(questions: Sequence[Question], index: int) -> Unit:
+    inputs: dict[str, object] = {}
+    for question in questions:
+        inputs[f"{question.prefix}chains"] = question.rounds[index]
+        inputs[f"{question.prefix}known"] = question.constraints
+    return Unit("the reference's shifts", units.carry_reference, inputs)
+
+
+def _blocks(
+    spec: VoteByRaceSpec, question: Question, index: int, carry: Unit | None
+) -> Iterator[Unit]:
     draws = next(fitting.rounds(spec.sampling.settings())).draws
     size = max(calibration.BLOCK, -(-draws // _BLOCKS_PER_CHAIN))
-    for chain in range(spec.sampling.chains):
-        inputs: dict[str, object] = {"target_seed": spec.seed}
-        for question in questions:
-            inputs[f"{question.prefix}chain"] = question.rounds[index][chain]
-            inputs[f"{question.prefix}known"] = question.constraints
+    shared = {"known": question.constraints, "carry": carry, "target_seed": spec.seed}
+    for number, chain in enumerate(question.rounds[index]):
         for start in range(0, draws, size):
-            name = f"calibration of chain {chain} from draw {start}"
-            yield Unit(name, units.calibrate_block, inputs | {"draws": (start, start + size)})
+            inputs = shared | {"chain": chain, "draws": (start, start + size)}
+            yield Unit(
+                f"calibration of chain {number} from draw {start}", units.calibrate_block, inputs
+            )
 
 
 def _fit_groups(questions: Sequence[Question], index: int, places: xr.Dataset) -> Iterator[Group]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -63,7 +64,13 @@ def targets_table(results: xr.DataTree, options: TableOptions) -> pd.DataFrame:
     shifts = results["shifts"].to_dataset()
     if "target" not in shifts.dims:
         raise InputError("This job has no targets.", "Add [[targets]] to it.")
-    shifts = select(shifts[["target_given", "target_se", "target_used"]], options.where)
+    remainder = shifts["remainder"].compute().dropna("target_table").rename(target_table="target")
+    names = [f"everyone else in table {number + 1}" for number in remainder["target"].values]
+    remainder = remainder.assign_coords(target=np.array(names, object)).to_dataset(
+        name="target_used"
+    )
+    shifts = shifts[["target_given", "target_se", "target_used"]].compute()
+    shifts = select(xr.concat([shifts, remainder], "target", data_vars="all"), options.where)
     used = summarize(shifts["target_used"], options.interval)
     given = xr.Dataset({"given": shifts["target_given"], "se": shifts["target_se"]})
     return rows(given.assign({f"used_{name}": value for name, value in used.items()}), ["target"])

@@ -38,16 +38,19 @@ def synthesize_group(**arguments: Any) -> Output:
     return {"population": xr.Dataset({"adults": synthesize(**arguments)})}
 
 
-def join_population(groups: Sequence[Saved], places: xr.Dataset) -> Output:
-    population = xr.concat([group["population"] for group in groups], "district", join="exact")
-    return {"population": population.sel(district=places["district"]).assign_coords(places.coords)}
+def join_population(groups: Sequence[Saved], places: xr.Dataset, knows_turnout: bool) -> Output:
+    """A poll of voters alone weights the cells, but says nothing of turnout to publish."""
+    people = xr.concat([group["population"] for group in groups], "district", join="exact")
+    people = people.sel(district=places["district"]).assign_coords(places.coords)
+    hides_turnout = "turnout" in people.dims and not knows_turnout
+    return {"people": people, "population": people.sum("turnout") if hides_turnout else people}
 
 
 def prepare_constraints(population: Saved, known: Known) -> Output:
     """Weight the cells, and refuse targets that are out of reach."""
     from distvote.vote_by_race.methods.solver import Solver
 
-    people = population["population"]["adults"]
+    people = population["people"]["adults"]
     if "turnout" in people.dims:
         is_voters = known.universe == "voters"
         people = people.sel(turnout="voter", drop=True) if is_voters else people.sum("turnout")
@@ -87,28 +90,49 @@ def sample_round(
     return output | {"state": xr.Dataset(unlabelled)}
 
 
+def carry_reference(
+    chains: Sequence[Saved], known: Saved, reference_chains: Sequence[Saved], reference_known: Saved
+) -> Output:
+    """The shifts that the reference outcome lends, and how its own converged."""
+
+    def mean_coefficients(saved: Sequence[Saved], section: str) -> xr.DataArray:
+        means = [_coefficients(chain, section).mean("draw") for chain in saved]
+        return xr.concat(means, "chain").mean("chain")
+
+    theirs = reference_known["constraints"]
+    by_chain = [
+        calibration.calibrate_draws(_coefficients(chain, "reference_posterior"), theirs, seed=0)[0]
+        for chain in reference_chains
+    ]
+    shifts = xr.concat([chain["district_shift"] for chain in by_chain], "chain")
+    shifts = shifts.sel(calibration="one-way").reset_coords(drop=True)
+    carried = calibration.carry_shifts(
+        mean_coefficients(chains, "posterior"),
+        known["constraints"],
+        mean_coefficients(reference_chains, "reference_posterior"),
+        theirs,
+        shifts.mean(SAMPLE),
+    )
+    return {
+        "carried": xr.Dataset({"shift": carried}, attrs=carried.attrs),
+        "convergence": xr.Dataset(attrs=asdict(diagnose(xr.Dataset({"reference shift": shifts})))),
+    }
+
+
 def calibrate_block(
-    chain: Saved,
-    draws: Sequence[int],
-    known: Saved,
-    target_seed: int,
-    reference_chain: Saved | None = None,
-    reference_known: Saved | None = None,
+    chain: Saved, draws: Sequence[int], known: Saved, carry: Saved | None, target_seed: int
 ) -> Output:
     """Calibrate the draws from `draws[0]` up to `draws[1]`."""
+    coefficients = _coefficients(chain, "posterior").isel(draw=slice(*draws))
+    carried = carry["carried"]["shift"] if carry else None
+    shifts, estimates = calibration.calibrate_draws(
+        coefficients, known["constraints"], target_seed, carried
+    )
+    return {"shifts": shifts, "estimates": estimates}
 
-    def coefficients(saved: Saved, section: str) -> xr.DataArray:
-        return saved.read(section, ["coefficients"])["coefficients"].isel(draw=slice(*draws))
 
-    own, prepared = coefficients(chain, "posterior"), known["constraints"]
-    carried, extra = None, {}
-    if reference_chain and reference_known:
-        reference = coefficients(reference_chain, "reference_posterior")
-        carried, extra["carry_slope"] = calibration.carry_shifts(
-            own, prepared, reference, reference_known["constraints"]
-        )
-    shifts, estimates = calibration.calibrate_draws(own, prepared, target_seed, carried)
-    return {"shifts": shifts.assign(extra), "estimates": estimates}
+def _coefficients(chain: Saved, section: str) -> xr.DataArray:
+    return chain.read(section, ["coefficients"])["coefficients"]
 
 
 def diagnose_shares(blocks: Sequence[Saved], known: Saved, name: str) -> Output:

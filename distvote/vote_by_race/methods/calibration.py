@@ -7,12 +7,13 @@ import pandas as pd
 import xarray as xr
 
 from distvote.errors import InputError
-from distvote.inference.summary import rechunk
+from distvote.inference.summary import SAMPLE, rechunk
 from distvote.vote_by_race.methods.cells import with_cells
 from distvote.vote_by_race.methods.constraints import cell_variables, constraints, group_variable
 from distvote.vote_by_race.methods.model import VoteModel
 
 CALIBRATIONS = ("none", "one-way", "two-way")
+_FEWEST_DISTRICTS_TO_CARRY = 5
 BLOCK = 250
 """The draws that are calibrated together."""
 
@@ -24,12 +25,14 @@ def calibrate(
     returns: xr.Dataset | None = None,
     targets: Sequence[pd.DataFrame] = (),
     *,
+    reference: xr.DataTree | None = None,
     seed: int = 0,
 ) -> xr.DataTree:
     """Lazy results, laid out as a store's, from draws and what is known of the election.
 
     `voters` is by district and cell. `returns` has `yes` and `no` votes by district. Each table of
-    `targets` has `share`, `se` and the columns that define a group.
+    `targets` has `share`, `se` and the columns that define a group. In place of `returns`,
+    `reference` gives the calibrated results of another outcome, whose shifts carry over.
 
     >>> from distvote.vote_by_race import fit_vote_model, vote_model
     >>> survey = pd.DataFrame({"district": "A", "race": list("WWWBB"), "outcome": [1, 1, 0, 0, 0]})
@@ -51,7 +54,23 @@ def calibrate(
     known = constraints(model.cell_design, voters, returns, targets)
     Solver(known).check_reach()
     posterior = posterior.sel(district=list(districts)).chunk(chain=1, draw=BLOCK)
-    shifts, estimates = calibrate_draws(posterior["coefficients"], known, seed)
+    carried = None
+    if reference is not None:
+        if returns is not None or "result" not in reference["constant_data"]:
+            raise InputError(
+                "A reference is an outcome with returns that stands in for one without.",
+                "Give this outcome's returns, or a reference that was calibrated to its own.",
+            )
+        theirs = reference["posterior"].to_dataset()["coefficients"]
+        shift = reference["shifts"].to_dataset()["district_shift"].sel(calibration="one-way")
+        means = [
+            draws.mean(SAMPLE).compute() for draws in (posterior["coefficients"], theirs, shift)
+        ]
+        carried = carry_shifts(
+            means[0], known, means[1], reference["constant_data"].to_dataset(), means[2]
+        )
+        carried = carried.sel(district=list(districts))
+    shifts, estimates = calibrate_draws(posterior["coefficients"], known, seed, carried)
     groups = {
         "posterior": posterior,
         "constant_data": known.assign(respondents=model.respondents),
@@ -140,18 +159,29 @@ def carry_shifts(
     known: xr.Dataset,
     reference: xr.DataArray,
     reference_known: xr.Dataset,
-) -> tuple[xr.DataArray, xr.DataArray]:
-    """The district shifts of an outcome with no results, and the slope that they were carried by.
+    reference_shift: xr.DataArray,
+) -> xr.DataArray:
+    """The district shifts of an outcome with no results, with their `slope` as an attribute.
 
-    In each draw, they are the reference outcome's one-way shifts times the slope of this outcome's
-    district effects on the reference's. A district's effect is its logit for the average voter.
+    They are the reference outcome's one-way shifts, times the slope of this outcome's district
+    effects on the reference's. A district's effect is its logit for the average voter. All
+    arguments are posterior means: the two fits are independent, so pairing their draws would
+    flatten the slope and add one's noise to the other's.
     """
+    check_enough_to_carry(known.sizes["district"])
     effects = []
-    for draws, given in ((coefficients, known), (reference, reference_known)):
+    for means, given in ((coefficients, known), (reference, reference_known)):
         composition = given["weight"].sum("district")
         average = given["cell_design"].weighted(composition).mean(composition.dims)
-        effect = xr.dot(draws, average, dim="predictor")
+        effect = xr.dot(means, average, dim="predictor")
         effects.append(effect - effect.mean("district"))
-    slope = (effects[0] * effects[1]).sum("district") / (effects[1] ** 2).sum("district")
-    shifts = calibrate_draws(reference, reference_known, seed=0)[0]["district_shift"]
-    return slope * shifts.sel(calibration="one-way", drop=True), slope
+    slope = float((effects[0] * effects[1]).sum() / (effects[1] ** 2).sum())
+    return (slope * reference_shift).reset_coords(drop=True).assign_attrs(slope=slope)
+
+
+def check_enough_to_carry(districts: int) -> None:
+    if districts < _FEWEST_DISTRICTS_TO_CARRY:
+        raise InputError(
+            f"{districts} districts are too few to tell how two outcomes covary.",
+            f"Remove the reference, or use at least {_FEWEST_DISTRICTS_TO_CARRY} districts.",
+        )

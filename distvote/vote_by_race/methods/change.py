@@ -61,9 +61,15 @@ def change(
             "The two stores have no district in common that was not redrawn.",
             "Compare elections that were held on the same lines.",
         )
-    before, after = (
-        share(results, by, {**(where or {}), "district": held}) for results in (earlier, later)
-    )
+    where = {**(where or {}), "district": held}
+    # Calibrations differ by more than most elections do, so both sides take the same one.
+    ours, theirs = (results["estimates"]["calibration"].values for results in (earlier, later))
+    common = [name for name in ours if name in theirs]
+    is_split = "calibration" in where or "calibration" in np.atleast_1d(by)
+    where.setdefault("calibration", common if is_split else common[-1:])
+    before, after = (share(results, by, where) for results in (earlier, later))
+    if not is_split:
+        before, after = before.squeeze("calibration"), after.squeeze("calibration")
     for dim in set(before.dims) - set(SAMPLE):
         if set(before.indexes[dim]) != set(after.indexes[dim]):
             raise InputError(f"The two stores have different {dim} labels.", "Use the same cells.")

@@ -28,7 +28,7 @@ def share(
     >>> share(results, "state", {"race": ["Black", "Hispanic", "Other"]}).dims
     ('chain', 'draw', 'state')
     """
-    by, where = _listed(by), _labels(where)
+    by, where = _listed(by), labels_of(where)
     weight = results["constant_data"].to_dataset()["weight"]
     finer = (set(by) | set(where)) & set(cell_variables(weight)) - {group_variable(weight)}
     source = results["cells" if finer else "estimates"].to_dataset()[["share", "voters"]]
@@ -85,7 +85,7 @@ def racial_gap(
     >>> racial_gap(example_results(), by=[])["versus"].values.tolist()
     ['non-White', 'Black', 'Hispanic', 'Other']
     """
-    by, where = _listed(by), _labels(where)
+    by, where = _listed(by), labels_of(where)
     weight = results["constant_data"].to_dataset()["weight"]
     group = group_variable(weight)
     if group in (*by, *where):
@@ -114,7 +114,7 @@ def electorate(
     >>> round(float(parts.sum()), 6)
     1.0
     """
-    by, where = _listed(by), _labels(where)
+    by, where = _listed(by), labels_of(where)
     known = results["constant_data"].to_dataset()
     _check_names(by, known["weight"])
     counts = known[["weight", "respondents"]]
@@ -137,7 +137,8 @@ def _listed(names: By) -> list[str]:
     return [names] if isinstance(names, str) else list(dict.fromkeys(names))
 
 
-def _labels(where: Where | None) -> dict[str, Sequence[str]]:
+def labels_of(where: Where | None) -> dict[str, Sequence[str]]:
+    """`where`, with a list for each name."""
     return {name: _listed(labels) for name, labels in (where or {}).items()}
 
 

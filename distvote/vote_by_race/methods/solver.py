@@ -12,6 +12,7 @@ from distvote.vote_by_race.methods.constraints import group_variable
 MAX_DISAGREEMENT = 0.1
 _MAX_REDRAWS = 200
 _RECONCILING_STEPS = 50
+_EXACT_MOBILITY = 1e-8
 
 
 class Solver:
@@ -28,6 +29,7 @@ class Solver:
         self.class_weight = np.zeros(self.electorate.target_of.shape[1:])
         np.add.at(self.class_weight, self.electorate.cell_class, self.electorate.weights)
         self.ties, self.tied_votes = self._ties()
+        self.moves = self.ties * self._mobility()[:, None]
 
     def solve(
         self, coefficients: np.ndarray, carried: np.ndarray, seeds: np.ndarray
@@ -72,16 +74,28 @@ class Solver:
 
         Where every group has a target, the one tie is their total, and the move is a common shift.
         """
-        weight, ties = self.electorate.target_weight, self.ties
+        weight, ties, moves = self.electorate.target_weight, self.ties, self.moves
         for _ in range(_RECONCILING_STEPS if ties.size else 0):
             shares = expit(logits)
-            curvature = ties.T @ (ties * (weight * shares * (1 - shares))[:, None])
-            step = ties @ np.linalg.solve(curvature, self.tied_votes - ties.T @ (weight * shares))
+            curvature = ties.T @ (moves * (weight * shares * (1 - shares))[:, None])
+            step = moves @ np.linalg.solve(curvature, self.tied_votes - ties.T @ (weight * shares))
             longest = np.abs(step).max()
             logits = (logits + step / max(1, longest)).clip(-20, 20)
             if longest < 1e-8:
                 break
         return expit(logits)
+
+    def _mobility(self) -> np.ndarray:
+        """How readily each target gives way in a tie: by its variance, as in Gaussian conditioning.
+
+        A table's targets share one value, so that they move by a common shift. Exact ones move
+        only in a tie that has no others.
+        """
+        mobility = self.se**2 * self.electorate.target_weight / (self.given * (1 - self.given))
+        for table in self.electorate.target_of:
+            noisy = np.intersect1d(table, np.flatnonzero(self.se))
+            mobility[noisy] = mobility[noisy].sum() / max(1, len(noisy))
+        return (mobility / (mobility.max(initial=0) or 1)).clip(_EXACT_MOBILITY)
 
     def _ties(self) -> tuple[np.ndarray, np.ndarray]:
         """The combinations of the targets' votes that no shift can change, and their values."""
@@ -110,7 +124,7 @@ class Solver:
             return
         used, (low, high) = self.reconcile(logit(self.given)), self._ranges()
         # Tied targets are judged as they will be used, unless that is far from what was given.
-        moved = np.abs(used - self.given)
+        moved = np.abs(used - self.given) - 2 * self.se
         judged = used if moved.max() <= MAX_DISAGREEMENT else self.given
         is_open = high - low > 1e-9
         if (outside := is_open & ((judged <= low) | (judged >= high))).any():

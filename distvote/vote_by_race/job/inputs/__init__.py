@@ -53,8 +53,8 @@ def read_inputs(spec: VoteByRaceSpec) -> Inputs[VoteData]:
         returns.check_sides(known, modelled(survey, answer, spec.universe), answer)
 
     targets = {
-        f"targets[{position}]": read_targets(reading, f"targets[{position}]", section, districts)
-        for position, section in enumerate(spec.targets)
+        key: read_targets(reading, key, section, districts)
+        for key, section in ((f"targets[{at}]", own) for at, own in enumerate(spec.targets))
     }
     data = VoteData(
         districts=districts,
@@ -68,9 +68,9 @@ def read_inputs(spec: VoteByRaceSpec) -> Inputs[VoteData]:
         turnout=turnout,
         returns=results["outcome"].returns if spec.results else None,
         reference_returns=results["reference"].returns if spec.reference else None,
-        targets=tuple(targets.values()),
+        targets=tuple(table for tables in targets.values() for table in tables),
         covariates=returns.read_covariates(reading, districts),
-        target_names=tuple(reading.rows[key].source for key in targets),
+        target_names=tuple(reading.rows[key].source for key in targets for _ in targets[key]),
     )
     return Inputs(data, reading.rows, reading.notes)
 

@@ -1,5 +1,7 @@
 """Tables of known shares, each by any cell variables and any level of geography."""
 
+import math
+
 import pandas as pd
 
 from distvote.errors import InputError
@@ -11,10 +13,13 @@ from distvote.readers.table import Table
 from distvote.vote_by_race.job.inputs.reading import Reading, keep_year
 from distvote.vote_by_race.job.spec import TargetSection
 
+_ALL = "(all)"
+
 
 def read_targets(
     reading: Reading, key: str, section: TargetSection, districts: pd.DataFrame
-) -> pd.DataFrame:
+) -> list[pd.DataFrame]:
+    """One table for each set of keys. Rows such as `Black, All` have fewer than the others."""
     candidates: dict[str, tuple[str, ...]] = {level: (level,) for level in districts.columns}
     if reading.spec.geography != "custom":
         candidates["state"] = STATE_COLUMNS
@@ -29,19 +34,18 @@ def read_targets(
     )
     keep_year(table, reading.spec.year)
     columns = _key_columns(reading, table, key, section, candidates)
-    table.leave_out_totals(columns.values())
+    table.leave_out_totals(c for name, c in columns.items() if name not in reading.variables)
 
     keys = {}
     for name, column in columns.items():
         if name == "district":
             keys[name] = reading.districts(table, districts.index, column)
         elif name in districts:
-            keys[name] = _read_areas(reading, table, column, districts[name])
+            keys[name] = _read_areas(reading, table, column, districts, name)
         else:
-            variable = reading.variables[name]
-            table.leave_out(table.parse(column, variable.means_all), "total of other rows")
-            keys[name] = read_cells(table, variable, column, whole=True)
+            keys[name] = read_cells(table, reading.variables[name], column, whole=True, all_as=_ALL)
             leave_out_cellless(table, {name: keys[name]})
+    _leave_out_implied(reading, table, pd.DataFrame(keys).loc[table.index])
     if not len(table):
         raise InputError(
             f"{table.name} has no target for the job's districts and cells.", f"Remove `{key}`."
@@ -68,11 +72,25 @@ def read_targets(
     orders = {name: sorted(set(districts[name])) for name in districts}
     orders |= {"district": list(districts.index)}
     orders |= {name: list(variable.labels) for name, variable in reading.variables.items()}
-    return targets.sort_values(
-        list(columns),
-        key=lambda labels: pd.Index(orders[labels.name]).get_indexer(labels),
-        ignore_index=True,
+    targets = targets.sort_values(
+        list(columns), key=lambda labels: pd.Index(orders[labels.name]).get_indexer(labels)
     )
+    parts = [rows for _, rows in targets.groupby([targets[name] == _ALL for name in columns])]
+    return [rows.loc[:, (rows != _ALL).all()].reset_index(drop=True) for rows in parts]
+
+
+def _leave_out_implied(reading: Reading, table: Table, keys: pd.DataFrame) -> None:
+    """Leave out each row for `All` whose share the finer rows, or the results, already fix."""
+    is_all = keys == _ALL
+    finest, cells = keys[~is_all.any(axis=1)], [n for n in keys if n in reading.variables]
+    implied = pd.Series(False, keys.index)
+    for row in keys.index[is_all.any(axis=1)]:
+        named, pooled = keys.columns[~is_all.loc[row]], keys.columns[is_all.loc[row]]
+        parts = (finest[named] == keys.loc[row, named]).all(axis=1).sum()
+        is_covered = parts == math.prod(len(reading.variables[name].labels) for name in pooled)
+        is_everyone = len(pooled) == len(cells) and (reading.spec.results or named.empty)
+        implied[row] = bool(is_covered or is_everyone)
+    table.leave_out(implied, "total of other rows")
 
 
 def _key_columns(
@@ -107,16 +125,26 @@ def _key_columns(
     return columns
 
 
-def _read_areas(reading: Reading, table: Table, column: str, areas: pd.Series) -> pd.Series:
+def _read_areas(
+    reading: Reading, table: Table, column: str, districts: pd.DataFrame, level: str
+) -> pd.Series:
     """Each row's area. Those in which the job has no district are left out."""
+    areas = districts[level]
     if reading.spec.geography == "custom":
         labels = table.labels(column, {area: area for area in areas})
-    elif areas.name == "state":
+    elif level == "state":
         national = table.parse(column, fold).isin(["all", "us", "usa"])
         table.leave_out(national, "total of other rows")
         labels = table.parse(column, parse_state)
     else:
-        every = [getattr(state, str(areas.name)) for state in STATES.values()]
-        labels = table.labels(column, {area: area for area in every})
-    table.leave_out(~labels.isin(set(areas)), f"{areas.name} not in the population table")
+        every = {code: getattr(state, level) for code, state in STATES.items()}
+        labels = table.labels(column, {area: area for area in every.values()})
+        partial = {every[code] for code in set(every) - {"DC", *districts["state"]}} & set(areas)
+        table.refuse(
+            labels.isin(partial),
+            column,
+            "has states that the job lacks, so its share is not that of the job's districts",
+            "Give targets by state, or remove the row.",
+        )
+    table.leave_out(~labels.isin(set(areas)), f"{level} not in the population table")
     return labels
