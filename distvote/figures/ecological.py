@@ -14,10 +14,26 @@ from distvote.figures.summaries import Results, Summaries, pick, summaries_of
 _KIND = "ecological"
 
 
+def is_lone_choice(found: Summaries, contest: str) -> bool:
+    """Whether a contest lists one choice, as turnout does. Its shares are then of all people."""
+    return any(own["name"] == contest and len(own["choices"]) == 1 for own in found.job["contests"])
+
+
+def telling_shares(found: Summaries, table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of shares among those who chose or, beside a lone choice, among all people."""
+    lone = [contest for contest in table["contest"].unique() if is_lone_choice(found, contest)]
+    is_of_people = table["quantity"] == "share"
+    return table[(is_of_people == table["contest"].isin(lone)) & (table["choice"] != NONE)]
+
+
 def voter_shares(found: Summaries, contest: str | None, pooled: bool) -> pd.DataFrame:
-    """A contest's shares among those who chose, by district or over all of them."""
-    table = found.table("shares", [] if pooled else None)
-    return pick(table[table["quantity"] == "share_of_voters"], "contest", contest)[1]
+    """A contest's shares, by district or over all of them."""
+    table = telling_shares(found, found.table("shares", [] if pooled else None))
+    return pick(table, "contest", contest)[1]
+
+
+def _whom(share: pd.Series) -> str:
+    return "people" if share["quantity"] == "share" else "voters"
 
 
 def _one_share(
@@ -40,7 +56,7 @@ def _colours(choices: Sequence[str]) -> dict[str, str]:
 
 
 def _title(share: pd.Series) -> str:
-    return f"{share['contest']}: {share['group']} voters' share for {share['choice']}"
+    return f"{share['contest']}: {share['choice']} among {share['group']} {_whom(share)}"
 
 
 @styled
@@ -59,7 +75,8 @@ def intervals_in_bounds(
         f"{rows['contest'].iloc[0]}: how each group voted{f' in {district}' if district else ''}"
     )
     chart = ranges(title, rows, "group", "choice", _colours(rows["choice"].unique()))
-    chart.axes.set(xlim=(0, 1), xlabel=f"Share of the group's voters, with {found.level} interval")
+    label = f"Share of the group's {_whom(rows.iloc[0])}, with {found.level} interval"
+    chart.axes.set(xlim=(0, 1), xlabel=label)
     return chart
 
 
@@ -92,7 +109,7 @@ def support_map(
 ) -> Chart:
     """A map of one group's share for one choice, by default its favourite.
 
-    >>> "Black voters' share" in support_map("storage/v1/ecological.zarr", "Black").title
+    >>> "among Black voters" in support_map("storage/v1/ecological.zarr", "Black").title
     True
     """
     found = summaries_of(results, _KIND)
@@ -117,9 +134,11 @@ def precinct_scatter(
     precincts = found.results["precincts"].to_dataset()[["people", "votes"]]
     precincts = precincts.isel(row=precincts["contest"].to_numpy() == pooled["contest"])
     people, votes = (counts.to_pandas() for counts in precincts.compute().values())
+    if _whom(pooled) == "voters":
+        votes = votes.drop(columns=NONE, errors="ignore")
     shares = {
         "people": people[pooled["group"]] / people.sum(axis=1),
-        "votes": votes[pooled["choice"]] / votes.drop(columns=NONE, errors="ignore").sum(axis=1),
+        "votes": votes[pooled["choice"]] / votes.sum(axis=1),
     }
     chart = Chart(f"{pooled['contest']}: precincts by {pooled['group']} share")
     points(chart, pd.DataFrame(shares), "people", "votes")

@@ -31,7 +31,7 @@ _POINTS_PER_INCH = 72
 class Scale:
     """The colours of a map: one of ColorBrewer's diverging schemes that is colour-blind safe."""
 
-    colours: str = "BrBG"
+    colours: str = "PRGn"
     low: float = 0.0
     high: float = 1.0
     unit: str = "%"
@@ -39,7 +39,7 @@ class Scale:
 
 def share_scale(choice: str) -> Scale:
     """Red for Republicans and blue for Democrats, and neither for other choices."""
-    return Scale({"Democratic": "RdBu", "Republican": "RdBu_r"}.get(party_of(choice) or "", "BrBG"))
+    return Scale({"Democratic": "RdBu", "Republican": "RdBu_r"}.get(party_of(choice) or "", "PRGn"))
 
 
 def difference_scale(differences: pd.Series) -> Scale:
@@ -107,7 +107,7 @@ def district_map(
             middles = np.array([max(rings[d], key=signed_area)[:-1].mean(0) for d in wide.index])
             dot = min(3.5, size / 4) if geojson is None else 1.8
             axes.plot(*(middles - [0, 0.33 * numbered]).T, "o", ms=dot, mew=0, color=_ink(dark))
-    bar = chart.figure.colorbar(shapes, location="bottom", shrink=0.6, aspect=30, pad=0.03)
+    bar = chart.figure.colorbar(shapes, location="bottom", shrink=0.6, aspect=30, pad=0.05)
     if len(uncertain):
         bar.set_label(f"• The interval is wider than {100 * WIDE:g} points", size=9)
     bar.outline.set_visible(False)

@@ -46,9 +46,10 @@ def tile_layout(districts: Sequence[str], areas: Mapping[str, str] | None = None
     Districts labelled like `TX-28` form states, placed as on a map. Others form the blocks that
     `areas` gives, in rows, or else one block.
 
-    >>> tile_layout(["OR-01", "WA-01", "WA-02"])
+    >>> tile_layout(["OR-01", "OR-02", "WA-01", "WA-02"])
           area    x     y
     OR-01   OR  0.0  2.75
+    OR-02   OR  1.0  2.75
     WA-01   WA  0.0  0.00
     WA-02   WA  1.0  0.00
     """

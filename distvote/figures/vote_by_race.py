@@ -60,7 +60,9 @@ def share_map(results: Results, group: str | None = None, *, geojson: GeoJson = 
     label, rows = pick(shares_by(found, "district"), "group", group)
     people, choice = people_of(found, label), choice_of(found)
     title = f"{people[0].upper()}{people[1:]}: share for {choice}"
-    return map_of(found, rows, title, share_scale(choice), geojson)
+    # An answer may name only a candidate, where the results' column names the party.
+    column = (found.job["results"] or {}).get("yes", "")
+    return map_of(found, rows, title, share_scale(f"{choice} {column}"), geojson)
 
 
 def gap_map(results: Results, versus: str | None = None, *, geojson: GeoJson = None) -> Chart:

@@ -47,6 +47,8 @@ def report(
     output = Path(output)
     if output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"Cannot write a report to {output}.", "Use a name that ends in .html.")
+    if not output.parent.is_dir():
+        raise InputError(f"Cannot write {output}: there is no such folder.", "Choose another path.")
     if not 0 < interval < 1:
         raise InputError(f"The interval is {interval}.", "Give a proportion, such as 0.8.")
     if geojson_key is not None and geojson is None:
@@ -79,6 +81,6 @@ def _store_page(found: Summaries, geojson: str | os.PathLike[str] | None, key: s
     page = _BUILDERS[record["kind"]](
         found, None if geojson is None else outlines_of(found, geojson, key)
     )
-    warnings = [*convergence_warnings({"": record}), *page.warnings]
+    warnings = convergence_warnings({"": record})
     sections = [*page.sections, *closing_sections({"": record})]
     return replace(page, sections=sections, warnings=warnings)

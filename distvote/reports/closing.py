@@ -9,7 +9,7 @@ import pandas as pd
 
 from distvote.inference.convergence import MAX_RHAT, MIN_ESS, worst
 from distvote.reports.page import Section, Table
-from distvote.reports.wording import counted, joined, numbers
+from distvote.reports.wording import joined, numbers
 from distvote.runner.status import stored_convergence
 
 Record = Mapping[Any, Any]
@@ -103,10 +103,12 @@ def _convergence(records: Mapping[str, Record]) -> Section:
         for name, record in records.items()
         for fit_name, fit in stored_convergence(record).items()
     ).sort_values("converged", kind="stable")
+    good = rows["converged"].sum()
+    lone = f"The fit has {'' if good else 'not '}converged"
     text = (
-        f"{rows['converged'].sum():,} of {counted(len(rows), 'fit')} converged. That takes an "
-        f"R-hat below {MAX_RHAT}, which shows that independent chains agree, and an effective "
-        f"sample of {MIN_ESS} draws or more, for every quantity that is checked."
+        f"{lone if len(rows) == 1 else f'{good:,} of {len(rows):,} fits have converged'}. That "
+        f"takes an R-hat below {MAX_RHAT}, which shows that independent chains agree, and an "
+        f"effective sample of {MIN_ESS} draws or more, for every quantity that is checked."
     )
     table = Table(
         "Fits",

@@ -51,8 +51,8 @@ def build(found: Comparison) -> Page:
     groups = found.matches["group"].unique()[:_MOST_PANELS]
     level = f"{100 * found.interval:g}%"
     text = (
-        f"Each mark is a place, and grey lines are {level} intervals. A and B agree on the "
-        "diagonal. Differences are A minus B, in points."
+        f"Each mark is a place, and grey lines are {level} intervals. On the diagonal, A "
+        "equals B. Differences are A minus B, in points."
     )
     sections = [
         Section(
@@ -74,21 +74,21 @@ def build(found: Comparison) -> Page:
     sections.append(Section("Place by place", tables=[_matches(found.matches, level)]))
     sections += closing_sections(short, [_METHOD])
     finding, detail = _findings(found)
-    return Page("Comparison", finding, [*notes, detail], sections, convergence_warnings(short))
+    return Page("Comparison", finding, [detail, *notes], sections, convergence_warnings(short))
 
 
 def _findings(found: Comparison) -> tuple[str, str]:
     rows = found.groups.rename(columns={"rmse": "rms_difference"}).sort_values("rms_difference")
     least, most = (
-        f"{number(row['rms_difference'], 1, 100)} points for {row['group']}"
+        f"{number(row['rms_difference'], 1, 100)} points for the group “{row['group']}”"
         + "".join(f" ({row[key]})" for key in KEYS if key in row)
         for row in (rows.iloc[0], rows.iloc[-1])
     )
     known = "coverage" in rows
     subject = "The estimates miss the known values" if known else "The two sets of estimates differ"
-    finding = f"{subject} by about {least}" + f", and by as much as {most}" * (len(rows) > 1)
+    finding = f"{subject} by about {least}" + f", and by {most}" * (len(rows) > 1)
     pairs = counted(len(found.matches), "pair")
-    detail = f"Those are root mean square differences, from {pairs} of shares"
+    detail = f"Each figure is a root mean square over places, from {pairs} of shares"
     if known:
         covered = percent(found.matches["covered"].mean())
         detail += f". A's {100 * found.interval:g}% intervals hold {covered} of the known values"

@@ -3,16 +3,17 @@
 import pandas as pd
 
 from distvote import figures
-from distvote.figures.ecological import voter_shares
+from distvote.figures.ecological import is_lone_choice, telling_shares, voter_shares
 from distvote.figures.geojson import Outlines
 from distvote.figures.summaries import Summaries
-from distvote.reports.maps import map_notes
+from distvote.reports.maps import describe_districts, map_notes
 from distvote.reports.page import Page, Panel, Section, Table
 from distvote.reports.wording import (
     chance,
     chance_in_words,
     counted,
     estimates,
+    joined,
     numbers,
     percent,
     percents,
@@ -26,28 +27,35 @@ _SURE = 0.95
 
 def build(found: Summaries, outlines: Outlines | None) -> Page:
     contests = list(found.table("polarization", [])["contest"].unique())
-    pair = _largest_pair(found, contests[0])
-    finding, *details = _findings(found, pair)
-    if len(contests) > 1 and pd.notna(pair["versus"]):
-        pooled = _same_groups(found.table("polarization", []), pair)
+    contested = [contest for contest in contests if not is_lone_choice(found, contest)]
+    pair = _largest_pair(found, (contested or contests)[0])
+    finding, *details = _findings(found, pair) if contested else _lone_findings(found, contests[0])
+    pooled = _same_groups(found.table("polarization", []), pair)
+    pooled = pooled[pooled["contest"].isin(contested)]
+    if len(pooled) > 1:
         details = [finding, *details]
         finding = (
             f"{pair['group']} and {pair['versus']} voters very likely had different first "
             f"choices in {_surely_differ(pooled, 'contest')}."
         )
+    among = "those who made a listed choice" if contested else "all of a group's people"
+    if 0 < len(contested) < len(contests):
+        among += " (or all people, where a contest lists just one)"
+    sure = f" “Very likely” means a probability of {percent(_SURE)} or more."
     details = [
-        " ".join(details),
-        f"Shares are among those who made a listed choice, and brackets hold {found.level} "
-        f"intervals. “Very likely” means a probability of {percent(_SURE)} or more. Ballots are "
-        "secret, so all of this is inferred from precinct totals: an interval trusts the model, "
-        "and only the bounds are certain.",
+        " ".join(details) + sure * ("very likely" in " ".join([finding, *details])),
+        f"Shares are among {among}, and brackets hold {found.level} "
+        "intervals. Ballots are secret, so all of this is inferred from precinct totals: an "
+        "interval trusts the model, and the bounds trust only the counts.",
     ]
     if len(contests) > _MOST_CONTESTS:
         details.append(f"The first {_MOST_CONTESTS} contests have figures; the tables have all.")
     groups = 4 if len(contests) == 1 else 2 if len(contests) <= 4 else 1
     sections = [_contest(found, name, groups, outlines) for name in contests[:_MOST_CONTESTS]]
-    title = "Voting by group, from precinct returns"
-    return Page(title, finding, details, [*sections, _polarization(found), _estimators(found)])
+    title = f"Voting by group, from precinct returns in {describe_districts(found)}"
+    if contested:
+        sections.append(_polarization(found, contested))
+    return Page(title, finding, details, [*sections, _estimators(found)])
 
 
 def _by_size(found: Summaries, contest: str) -> list[str]:
@@ -74,6 +82,15 @@ def _surely_differ(rows: pd.DataFrame, noun: str) -> str:
     return f"{(rows['probability_differ'] >= _SURE).sum():,} of {counted(len(rows), noun)}"
 
 
+def _lone_findings(found: Summaries, contest: str) -> list[str]:
+    rows = voter_shares(found, contest, pooled=True)
+    shares = [f"{percent(row.mean)} of {row.group} people" for row in rows.itertuples()]
+    return [
+        f"In “{contest}”, “{rows['choice'].iloc[0]}” counts an estimated {joined(shares)}.",
+        "With one choice listed, there are no preferences to compare.",
+    ]
+
+
 def _findings(found: Summaries, pair: pd.Series) -> list[str]:
     contest, choice = pair["contest"], pair["preferred"]
     shares = voter_shares(found, contest, pooled=True)
@@ -83,7 +100,9 @@ def _findings(found: Summaries, pair: pd.Series) -> list[str]:
     if pd.isna(pair["versus"]):
         return [f"{finding}.", "There is no other group to compare them with."]
     ours, theirs = shares.loc[pair["group"]], shares.loc[pair["versus"]]
-    [gap] = estimates(pair.to_frame().T, " points", columns=("gap", "gap_lower", "gap_upper"))
+    ends = pair[["gap", "gap_lower", "gap_upper"]].to_numpy(float)
+    ends = ends if ends[0] >= 0 else -ends[[0, 2, 1]]
+    [gap] = estimates(pd.DataFrame([ends], columns=["mean", "lower", "upper"]), " points")
     certain = (
         ours["bound_lower"] > theirs["bound_upper"] or ours["bound_upper"] < theirs["bound_lower"]
     )
@@ -135,9 +154,12 @@ def _bounds(rows: pd.DataFrame) -> list[str]:
     return [span(*ends) for ends in rows[["bound_lower", "bound_upper"]].to_numpy()]
 
 
-def _polarization(found: Summaries) -> Section:
-    each = found.table("polarization")
-    parts = {"Over all districts": found.table("polarization", [])}
+def _polarization(found: Summaries, contests: list[str]) -> Section:
+    each, pooled = (
+        rows[rows["contest"].isin(contests)]
+        for rows in (found.table("polarization"), found.table("polarization", []))
+    )
+    parts = {"Over all districts": pooled}
     if each["district"].nunique() > 1:
         parts["By district"] = each
     tables = []
@@ -160,7 +182,7 @@ def _polarization(found: Summaries) -> Section:
 
 
 def _estimators(found: Summaries) -> Section:
-    rows = found.table("estimators").query("quantity == 'share_of_voters'")
+    rows = telling_shares(found, found.table("estimators"))
     table = Table(
         "Each estimator",
         _where(rows) | {"Group": rows["group"], "Choice": rows["choice"]},

@@ -87,12 +87,18 @@ def _of(table: pd.DataFrame, **labels: object) -> pd.DataFrame:
     return table[(table[list(labels)] == pd.Series(labels)).all(axis=1)]
 
 
+def _kinds(rows: pd.DataFrame) -> dict[str, pd.Series]:
+    """The columns of variant and type of forecast, where they vary."""
+    columns = {"Variant": rows["variant"], "Forecast": rows["forecast_type"]}
+    return {name: labels for name, labels in columns.items() if labels.nunique() > 1}
+
+
 def _chamber(found: Summaries) -> Section:
     chamber = found.table("chamber")
     median, seats = (_of(chamber, quantity=name) for name in ("median_seat", "dem_seats"))
     table = Table(
         "The chamber by year",
-        {"Year": median["year"], "Variant": median["variant"], "Forecast": median["forecast_type"]},
+        {"Year": median["year"], **_kinds(median)},
         {
             "Median seat": estimates(median, digits=1),
             "Its result": percents(median["observed"], 1),
@@ -138,7 +144,7 @@ def _scores(found: Summaries) -> Iterator[Section]:
     scores = found.table("scores")
     table = Table(
         "Scores",
-        {"Variant": scores["variant"], "Forecast": scores["forecast_type"]},
+        {"Variant": scores["variant"], **_kinds(scores)},
         {
             "Years": numbers(scores["years"]),
             "Seats": numbers(scores["seats"]),

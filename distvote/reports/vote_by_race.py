@@ -8,7 +8,7 @@ from distvote.figures.maps import store_districts
 from distvote.figures.summaries import Summaries
 from distvote.figures.vote_by_race import choice_of, people_of, shares_by
 from distvote.reports.closing import without_folders
-from distvote.reports.maps import map_notes
+from distvote.reports.maps import describe_districts, map_notes
 from distvote.reports.page import Page, Panel, Section, Table
 from distvote.reports.wording import (
     FIXED,
@@ -40,9 +40,10 @@ def build(found: Summaries, outlines: Outlines | None) -> Page:
     finding = f"An estimated {first} chose “{choice}”" + f", against {joined(others)}" * bool(
         others
     )
-    warnings = []
+    details = _details(found, overall)
     if found.job["model"]["prior_only"]:
-        warnings = ["This job ignored the survey's answers. Its numbers show the prior alone."]
+        finding = "This job ignored the survey's answers, so nothing here is an estimate"
+        details = ["Every share and gap below shows only what the model's prior allows."]
     sections = [
         _overall(found, overall),
         Section(
@@ -56,8 +57,10 @@ def build(found: Summaries, outlines: Outlines | None) -> Page:
         _variation(found),
         _prior(found, groups),
     ]
-    title = f"Vote by {variable}" + f", {found.job['year']}" * bool(found.job["year"])
-    return Page(title, f"{finding}.", _details(found, overall), sections, warnings)
+    title = f"Vote by {variable}" + f", from a survey of {found.job['year']}" * bool(
+        found.job["year"]
+    )
+    return Page(title, f"{finding}.", details, sections)
 
 
 def _load_shares(found: Summaries) -> None:
@@ -69,7 +72,7 @@ def _load_shares(found: Summaries) -> None:
 
 
 def _details(found: Summaries, overall: pd.DataFrame) -> list[str]:
-    job, districts = found.job, len(store_districts(found))
+    job = found.job
     other_side = " or ".join(job["survey"]["outcome"]["no"])
     basis = [
         text
@@ -82,7 +85,7 @@ def _details(found: Summaries, overall: pd.DataFrame) -> list[str]:
     ]
     details = [
         f"These are shares of those who chose that or “{other_side}”, in "
-        f"{counted(districts, 'district')}. They rest on {overall['respondents'].sum():,} survey "
+        f"{describe_districts(found)}. They rest on {overall['respondents'].sum():,} survey "
         + (
             f"answers, adjusted to match {joined(basis)}."
             if basis
@@ -91,8 +94,8 @@ def _details(found: Summaries, overall: pd.DataFrame) -> list[str]:
     ]
     if fixed := list(overall["group"][overall["upper"] - overall["lower"] < FIXED]):
         details[0] += (
-            f" Those known totals fix the overall share of {joined(fixed)}, so there the survey "
-            "only says how it varies from place to place."
+            f" Those totals alone fix the overall {'shares' if fixed[1:] else 'share'} for "
+            f"{joined(fixed)}. The survey adds only the variation from place to place."
         )
     gaps = found.table("gaps").dropna(subset="mean")
     if len(gaps):
@@ -112,7 +115,7 @@ def _overall(found: Summaries, overall: pd.DataFrame) -> Section:
     sizes = found.table("electorate", [group_variable(found.results)])
     columns = {
         "Share": estimates(overall, digits=1),
-        f"Part of all {found.job['universe']}": percents(overall["electorate"], 1),
+        f"Of all {found.job['universe']}": percents(overall["electorate"], 1),
         **({"Turnout": percents(sizes["turnout"])} if "turnout" in sizes else {}),
         "Respondents": numbers(overall["respondents"]),
     }
