@@ -8,6 +8,7 @@ replays the one-worker run's tasks, with their measured times and dependencies, 
 
 import argparse
 import heapq
+import logging
 import tempfile
 import time
 from dataclasses import dataclass, replace
@@ -58,6 +59,7 @@ def worker_processes(**options):
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         worker_dashboard_address="127.0.0.1:0",
+        silence_logs=logging.ERROR,
         **options,
     )
 
