@@ -18,6 +18,7 @@ from distvote.readers.states import SPELLINGS
 
 MAX_BYTES = 500_000_000
 _PIXELS = 1000
+_MOST_VECTOR_CORNERS = 20_000
 # The scales of a far state, and the longitude and latitude to which its middle moves.
 _INSETS = {"AK": ([0.22, 0.37], [-117.0, 26.0]), "HI": ([1.0, 1.0], [-106.0, 25.5])}
 Rings: TypeAlias = list[np.ndarray]
@@ -32,6 +33,11 @@ class Outlines:
     """The districts that the file lacks."""
     credit: str
     """The file's name, with any attribution and licence that it states."""
+
+    @property
+    def is_intricate(self) -> bool:
+        """Whether a picture of the shapes would be much smaller than their outlines."""
+        return len(_corners(self.rings)) > _MOST_VECTOR_CORNERS
 
 
 def read_outlines(

@@ -22,7 +22,6 @@ from distvote.vote_by_race.methods.constraints import area_levels
 GeoJson: TypeAlias = Outlines | str | os.PathLike[str] | None
 WIDE = 0.2
 """A map marks the districts whose intervals are wider than this."""
-_MOST_VECTOR_CORNERS = 20_000
 _SQUARE = np.array([[0, 0], [1, 0], [1, -1], [0, -1], [0, 0]])
 _POINTS_PER_INCH = 72
 
@@ -90,7 +89,7 @@ def district_map(
         lw=0.25,
         gid="tips",
         clip_on=False,
-        rasterized=len(corners) > _MOST_VECTOR_CORNERS and geojson is not None,
+        rasterized=geojson is not None and geojson.is_intricate,
     )
     axes = chart.axes
     axes.add_collection(shapes)

@@ -58,7 +58,7 @@ def convergence_warnings(records: Mapping[str, Record]) -> list[str]:
     which = "The fit has" if len(fits) == 1 else f"{len(failing)} of {len(fits)} fits have"
     return [
         f"{which} not converged. Do not rely on these numbers or their intervals.",
-        f"The largest R-hat is {bad.rhat:.3f} and the smallest effective sample is {bad.ess:.0f}. "
+        f"The largest R-hat is {bad.rhat:.3f}, and the smallest effective sample {int(bad.ess):,}. "
         "Run the job again with more draws, or with sampling.draws left out.",
     ]
 

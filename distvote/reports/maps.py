@@ -26,7 +26,8 @@ def map_notes(outlines: Outlines | None, wanted: int = 0, most: int = 0) -> list
         notes = [f"Outlines: {outlines.credit.removesuffix('.')}."]
         if outlines.missing:
             notes.append(f"The file has no outline for {listing(outlines.missing)}.")
-    notes.append("Point at a district to see its numbers.")
+    if outlines is None or not outlines.is_intricate:
+        notes.append("Point at a district to see its numbers.")
     if wanted > most:
         notes.append(f"The first {most} of {wanted} groups are mapped; the tables have them all.")
     return [" ".join(notes)]

@@ -126,8 +126,8 @@ def _overall(found: Summaries, overall: pd.DataFrame) -> Section:
 
 def _gaps(found: Summaries, outlines: Outlines | None) -> Section:
     versus = list(found.table("gaps")["versus"].unique())
-    versus = versus[:1] if len(versus) == 2 else versus  # With two groups, the two are one.
     base = versus[0].removeprefix("non-")
+    versus = versus[1:] if len(versus) == 2 else versus  # With two groups, the two are one.
     quantiles = found.table("gap-distribution").set_index(["quantile", "versus"])
     spread = {
         name: estimates(quantiles.loc[quantile].loc[versus], "")
