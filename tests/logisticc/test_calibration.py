@@ -12,6 +12,8 @@ from distvote.logisticc.kernels.arrays import Grid, Priors
 from tests.helpers import uniformity_p_values
 
 DISTRICTS, DRAWS, THIN = 24, 19, 40
+LARGEST_LOGIT = 15
+"""One vote in three million. With ν below 1 the prior gives outcomes that no election could."""
 SETTINGS = {
     "paper": {},
     "censoring that binds": {"uncontested": False},
@@ -21,7 +23,7 @@ SETTINGS = {
 
 
 def simulate(rng, years=3, heavy=True, effects=True, uncontested=True, history=0):
-    """Data, priors and the truth; or None if an unopposed candidate would have lost."""
+    """Data, priors and the truth; or None if the data are not those of any election."""
     count = 4 if uncontested else 3
     varies = np.full(count + 1, effects)
     year_scale = varies * rng.exponential(0.2, count + 1)
@@ -68,7 +70,7 @@ def simulate(rng, years=3, heavy=True, effects=True, uncontested=True, history=0
     if not uncontested:
         side = np.abs(side) * np.sign(outcome).astype(int)
     # Discarding by the observed data alone leaves every posterior as it was.
-    if (side * outcome < 0).any():
+    if (side * outcome < 0).any() or abs(outcome[present & (side == 0)]).max() > LARGEST_LOGIT:
         return None
 
     truth = {
