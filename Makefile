@@ -1,13 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
-KERNELS := $(shell find distvote -path '*/kernels/*' -name '*.py')
 
 .PHONY: demo test test-all test-long lint bench
 
-demo: .venv/compiled
+demo: .venv/installed
 	$(BIN)/distvote demo
 
-test: .venv/compiled .venv/extra-test
+test: .venv/extra-test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 
 # Also the tests that start servers: Dask, Slurm, MinIO and Kubernetes. See .ci/install-servers.
@@ -15,7 +14,7 @@ test-all: test .venv/extra-test-servers
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup -m 'servers and not long' \
 		tests/runner tests/cluster
 
-test-long: .venv/compiled .venv/extra-test .venv/extra-test-servers
+test-long: .venv/extra-test .venv/extra-test-servers
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m long
 
 lint: .venv/extra-lint
@@ -24,7 +23,7 @@ lint: .venv/extra-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/compiled .venv/extra-bench
+bench: .venv/extra-bench
 	$(BIN)/python -m benchmarks.vote_model
 
 .venv/installed: pyproject.toml
@@ -35,9 +34,4 @@ bench: .venv/compiled .venv/extra-bench
 
 .venv/extra-%: .venv/installed
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
-	@touch $@
-
-# numba's cache misses a change to a kernel that another file's kernel calls.
-.venv/compiled: $(KERNELS) .venv/installed
-	@find distvote -name '*.nb[ic]' -delete
 	@touch $@

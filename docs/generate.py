@@ -26,9 +26,9 @@ STORE = f"""\
 # The store
 
 A store is one Zarr (format 3) group tree, in distvote's format version {FORMAT_VERSION}. A later
-distvote opens every store that a released one wrote; `storage/` keeps a frozen store of each version
-to prove it. `xarray.open_datatree(path, engine="zarr")` opens one without distvote, and `posterior`
-and `sample_stats` follow ArviZ's conventions.
+distvote opens every store that a released one wrote; `storage/` keeps a frozen store of each
+version to prove it. `xarray.open_datatree(path, engine="zarr")` opens one without distvote, and
+`posterior` and `sample_stats` follow ArviZ's conventions.
 
 Shares are proportions, and missing values are NaN. `state`, `division` and `region` are coordinates
 along `district`. The root's attributes hold the resolved job, the inputs' digests and row counts,

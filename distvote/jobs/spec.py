@@ -39,6 +39,7 @@ class SamplingSection(Section):
     engine: Literal["native", "stan"] = "native"
     """`native` needs no C++ compiler; `stan` needs CmdStan."""
     chains: int = Field(default=4, ge=1, le=MAX_CHAINS)
+    """Independent chains for each fit."""
     warmup: int | None = Field(default=None, ge=0, le=MAX_DRAWS)
     """Iterations that each chain discards. The default depends on the model and engine."""
     draws: int | None = Field(default=None, ge=4, le=MAX_DRAWS)
@@ -50,8 +51,10 @@ class SamplingSection(Section):
 
 class JobSpec(Section):
     kind: str
+    """`vote-by-race`, `logisticc` or `ecological`."""
     seed: int = Field(default=0, ge=0)
     """Every unit's seed derives from this and the unit's name."""
     store: Source | None = None
     """Where results go. The default is the job's name plus `.zarr`, in the current folder."""
     sampling: SamplingSection = SamplingSection()
+    """How each model is fitted."""

@@ -25,6 +25,7 @@ Columns = Annotated[
 
 class PrecinctsSection(Section):
     path: Source
+    """One row per precinct."""
     groups: dict[Name, Columns] = Field(min_length=1, max_length=MAX_GROUPS)
     """Each group's name, and the column that counts it (or a list of columns to add up)."""
     total: Name | None = None
@@ -39,6 +40,7 @@ class PrecinctsSection(Section):
 
 class ContestSection(Section):
     name: Name
+    """The contest's label in results."""
     choices: dict[Name, Columns] = Field(min_length=1, max_length=MAX_CHOICES)
     """Each choice's name, and the column of its votes (or a list of columns to add up)."""
     path: Source | None = None
@@ -49,6 +51,7 @@ class ModelSection(Section):
     shape: float = Field(default=PRIOR_SHAPE, ge=0.1, le=1000)
     """Of the Gamma prior on each Dirichlet parameter."""
     rate: float = Field(default=PRIOR_RATE, ge=0.001, le=100)
+    """Of the same prior."""
     homogeneous: float = Field(default=HOMOGENEOUS_SHARE, gt=0.5, le=1)
     """The share of a precinct that makes it homogeneous."""
 
@@ -58,8 +61,11 @@ class EcologicalSpec(JobSpec):
     geography: Geography = "congress"
     """What the district column holds. `custom` keeps its text, for counties or wards."""
     precincts: PrecinctsSection
+    """The people in each precinct, by group."""
     contests: list[ContestSection] = Field(min_length=1, max_length=MAX_CONTESTS)
+    """The votes in each precinct, by choice."""
     model: ModelSection = ModelSection()
+    """The prior, and the simple estimators' settings."""
 
     @model_validator(mode="after")
     def _nothing_twice(self) -> Self:

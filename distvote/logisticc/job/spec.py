@@ -22,6 +22,7 @@ _ONE_OR_MORE = BeforeValidator(lambda given: [given] if isinstance(given, str | 
 
 class ElectionsSection(Section):
     path: Source
+    """One row per seat and year, or MIT Election Lab's returns."""
     state: Name | None = None
     """The state of districts that are bare numbers."""
     term: int | None = Field(None, ge=1, le=10)
@@ -32,7 +33,9 @@ class ElectionsSection(Section):
 
 class NormalPrior(Section):
     mean: float = Field(ge=-10, le=10)
+    """The normal prior's mean."""
     sd: float = Field(ge=1e-9, le=10)
+    """Its standard deviation."""
 
 
 class ModelSection(Section):
@@ -43,13 +46,14 @@ class ModelSection(Section):
     priors: dict[Name, NormalPrior] = Field(default={})
     """Coefficients' priors on the logit scale, by covariate."""
     scale_mean: float | None = Field(default=None, ge=0.01, le=2)
-    """The mean of the scales' exponential priors."""
+    """The mean of the scales' exponential priors. The default is 0.2."""
 
 
 class NationalVoteSection(Section):
     mean: float = Field(ge=0.2, le=0.8)
     """The Democratic share of the two-party vote in a poll average."""
     sd: float = Field(ge=0, le=0.2)
+    """The poll average's error, as a proportion."""
 
 
 class ForecastSection(Section):
@@ -58,17 +62,23 @@ class ForecastSection(Section):
     window: int = Field(DEFAULT_WINDOW, ge=2, le=MAX_WINDOW)
     """How many of those elections are fitted."""
     national_vote: NationalVoteSection | None = None
+    """A poll average to condition the forecast on."""
 
 
 class LogisticcSpec(JobSpec):
     kind: Literal["logisticc"]
     geography: Geography = "congress"
+    """What the districts are. `custom` keeps their labels as they are."""
     years: tuple[Year, Year] | None = None
     """The first and last election to fit and forecast. Earlier rows supply lags and history."""
     variants: Annotated[list[Name], _ONE_OR_MORE] = Field(["default"], min_length=1)
+    """The versions of the model to fit."""
     elections: ElectionsSection
+    """Past returns, and the candidates of any year to forecast."""
     model: ModelSection = ModelSection()
+    """Extra covariates, and priors."""
     forecast: ForecastSection | None = None
+    """Forecasts ahead."""
     presidents: dict[Year, Literal["D", "R"]] = Field(default={})
     """The president's party on election day, for years past the built-in table."""
 

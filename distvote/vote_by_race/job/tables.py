@@ -61,16 +61,14 @@ def simple_table(results: xr.DataTree, options: TableOptions) -> pd.DataFrame:
 
 def targets_table(results: xr.DataTree, options: TableOptions) -> pd.DataFrame:
     _refuse_grouping(options)
-    shifts = results["shifts"].to_dataset()
+    shifts: xr.Dataset = results["shifts"].to_dataset()
     if "target" not in shifts.dims:
         raise InputError("This job has no targets.", "Add [[targets]] to it.")
     remainder = shifts["remainder"].compute().dropna("target_table").rename(target_table="target")
     names = [f"everyone else in table {number + 1}" for number in remainder["target"].values]
-    remainder = remainder.assign_coords(target=np.array(names, object)).to_dataset(
-        name="target_used"
-    )
+    implied = xr.Dataset({"target_used": remainder.assign_coords(target=np.array(names, object))})
     shifts = shifts[["target_given", "target_se", "target_used"]].compute()
-    shifts = select(xr.concat([shifts, remainder], "target", data_vars="all"), options.where)
+    shifts = select(xr.concat([shifts, implied], "target", data_vars="all"), options.where)
     used = summarize(shifts["target_used"], options.interval)
     given = xr.Dataset({"given": shifts["target_given"], "se": shifts["target_se"]})
     return rows(given.assign({f"used_{name}": value for name, value in used.items()}), ["target"])

@@ -63,7 +63,7 @@ def change(
         )
     where = {**(where or {}), "district": held}
     # Calibrations differ by more than most elections do, so both sides take the same one.
-    ours, theirs = (results["estimates"]["calibration"].values for results in (earlier, later))
+    ours, theirs = (results["estimates"].indexes["calibration"] for results in (earlier, later))
     common = [name for name in ours if name in theirs]
     is_split = "calibration" in where or "calibration" in np.atleast_1d(by)
     where.setdefault("calibration", common if is_split else common[-1:])
