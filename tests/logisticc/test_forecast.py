@@ -22,7 +22,7 @@ from distvote.logisticc import (
     simulate_elections,
 )
 from distvote.logisticc.methods.forecast import Predictive, draw_year
-from distvote.logisticc.methods.posterior import prior_moments
+from distvote.logisticc.methods.posterior import locations, prior_moments
 from distvote.logisticc.methods.scores import crps
 
 QUICK = Sampling(chains=2, warmup=100, draws=200)
@@ -82,6 +82,47 @@ def test_every_kind_of_seat_is_forecast(table):
     observed = observe(elections, [2016]).squeeze().sel(district=labels[:3])
     assert observed["status"].values.tolist() == ["same-party", "uncontested", "redrawn"]
     assert observed["dem_share"].values.tolist() == [0, 1, table["dem_share"][rows[2]]]
+
+
+def test_a_holder_who_runs_again_is_not_beaten_unopposed(table):
+    safest = table[table["year"] == 2014].nlargest(2, "dem_share")
+    rows = safest.index + (table["year"] == 2014).sum()
+    table["same_party"] = 0
+    table.loc[rows, ["dem_share", "uncontested", "incumbent", "seat_party"]] = np.nan, -1, 0, 1
+    table.loc[rows, ["lost_primary", "same_party"]] = [[0, 0], [0, 1]]
+    elections = clean_elections(table)
+    forecast = fit_refit(elections, held_out(elections, 2016), "paper", QUICK).forecast()
+    forecast = forecast.sel(district=[f"{s.state}-{s.district:02}" for s in safest.itertuples()])
+    assert (forecast["dem_share"] < 0.5).all()
+    assert (forecast["defeat_probability"] < 0.2).all()
+
+
+def test_continuing_seats_without_a_share_stay_in_the_chamber():
+    table = simulate_elections(years=range(2002, 2021, 2), staggered=True, seed=2).table
+    table["winner"] = np.sign(table["dem_share"] - 0.5).fillna(table["uncontested"])
+    last_time = table["year"] == 2018
+    table.loc[last_time, ["dem_share", "uncontested", "winner"]] = np.nan, 0, np.nan
+    independents = table.index[table["year"] == 2016][:6]
+    table.loc[independents, ["dem_share", "uncontested", "winner"]] = np.nan, 0, 0
+    elections = clean_elections(table)
+    observed = observe(elections, [2020]).squeeze()
+    assert observed["chamber_size"] == 100
+    assert (
+        observed["dem_seats"] == (table["winner"][table["year"].isin([2012, 2016, 2020])] > 0).sum()
+    )
+
+    forecast = fit_refit(elections, ahead(elections, 2020), "paper", QUICK).forecast()
+    assert np.isfinite(forecast["median_seat"]).all()
+    assert forecast["majority_probability"] == (forecast["dem_seats"] > 50).mean()
+
+
+def test_a_fitted_year_keeps_the_fits_own_locations(elections):
+    fit = fit_refit(elections, in_sample(range(2014, 2021, 2)), "paper", QUICK)
+    drawn = draw_year(fit.design, fit.draws, 2020, np.random.default_rng(0))
+    assert drawn.seats["lag"].isna().any()
+    fitted = locations(fit.draws, fit.design).values[..., -len(drawn.seats) :]
+    fresh_trend = drawn.predictive().location - fitted
+    np.testing.assert_allclose(np.ptp(fresh_trend, axis=-1), 0, atol=1e-9)
 
 
 def test_a_partly_counted_year_has_no_observed_totals(table):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import distvote
-from distvote.logisticc import clean_elections, held_out
+from distvote.logisticc import clean_elections, held_out, simulate_elections
 from distvote.logisticc.methods.covariates import code_covariates, link_seats, president
 
 
@@ -42,6 +42,44 @@ def test_votes_and_percentages_give_the_same_shares(table, elections):
         bare.assign(dem_share=share, dem_votes=1, rep_votes=1),
     ):
         pd.testing.assert_frame_equal(clean_elections(other).seats, elections.seats)
+
+
+def test_a_blank_among_shares_is_not_refilled_from_votes():
+    table = pd.DataFrame(
+        {
+            "year": 2004,
+            "district": ["OH-1", "OH-2", "OH-3", "OH-4"],
+            "incumbent": 0,
+            "dem_share": [0.4, None, None, None],
+            "dem_votes": [40, 20, 0, 0],
+            "rep_votes": [60, 70, 70, 70],
+            "uncontested": [0, 0, 0, None],
+        }
+    )
+    statuses = clean_elections(table).seats["status"].tolist()
+    assert statuses == ["contested", "unusable", "unusable", "uncontested"]
+    # A column with no share at all is as good as absent.
+    assert clean_elections(table.assign(dem_share=None)).seats["dem_share"][1] == 20 / 90
+
+
+def test_votes_beside_a_blank_share_are_counted(table):
+    table.loc[table["dem_share"].first_valid_index(), "dem_share"] = np.nan
+    votes = np.where(table["uncontested"] == 0, 10, np.nan)
+    found = check(table.assign(dem_votes=votes, rep_votes=votes))
+    assert found["inputs"]["elections"]["adjusted"] == {"votes beside a blank share unused": 1}
+
+
+def test_gaps_in_a_staggered_chamber_are_reported():
+    table = simulate_elections(years=range(2002, 2021, 2), staggered=True, seed=2).table
+    last_time = table["year"] == 2018
+
+    def notes(rows):
+        return " ".join(check(rows, years=[2010, 2020], forecast={"years": 2020})["notes"])
+
+    assert "totals" not in notes(table)
+    assert "The totals of 2020 cover 67 seats, of up to 100" in notes(table[~last_time])
+    table.loc[last_time, ["dem_share", "uncontested"]] = np.nan, 0
+    assert "not up in 2020 whose last election has no result: 33" in notes(table)
 
 
 def test_the_papers_covariates():

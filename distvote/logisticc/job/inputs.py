@@ -13,6 +13,7 @@ from distvote.logisticc.methods.covariates import NATIONAL_COVARIATES, code_cova
 from distvote.logisticc.methods.design import is_fitted, require_contests
 from distvote.logisticc.methods.elections import Elections, clean_elections, wanted_columns
 from distvote.logisticc.methods.fitting import DRAWS
+from distvote.logisticc.methods.observed import continuing_seats, has_result
 from distvote.logisticc.methods.refits import FEWEST_ELECTIONS, Refit
 from distvote.readers import mit
 from distvote.readers.spelling import listing
@@ -20,6 +21,8 @@ from distvote.readers.table import Table, read_table
 
 MAX_SEAT_DRAWS = 50_000_000
 """Chains × draws × the seats of one fit, which a worker holds at once."""
+_WHOLE_CHAMBER = 0.9
+"""The share of its greatest size below which a chamber is taken to lack seats."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ def read_inputs(spec: LogisticcSpec) -> Inputs[ElectionData]:
     except InputError as error:
         raise InputError(f"{table.name}: {error.fault}", error.remedy) from None
     notes = [*source_notes, *_describe(spec, elections, chosen), *skipped, *left_out]
+    notes += _describe_continuing(elections, chosen)
     return Inputs(ElectionData(elections, chosen), {"elections": table.rows}, notes)
 
 
@@ -136,4 +140,26 @@ def _describe(spec: LogisticcSpec, elections: Elections, chosen: Sequence[Refit]
         notes.append(f"{year} has no votes. To forecast it, add it to forecast.years.")
     if "beta" in spec.variants and spec.sampling.engine != "stan":
         notes.append("The beta variant runs on the Stan engine.")
+    return notes
+
+
+def _describe_continuing(elections: Elections, chosen: Sequence[Refit]) -> list[str]:
+    """Note where a staggered chamber's totals lack seats, or rest on an older result."""
+    up = elections.seats.groupby("year").size()
+    continuing = {year: continuing_seats(elections, year) for year in up.index}
+    if not any(map(len, continuing.values())):
+        return []
+    size = up + [len(seats) for seats in continuing.values()]
+    notes = []
+    for year in sorted({refit.target for refit in chosen if refit.target}):
+        if size[year] < _WHOLE_CHAMBER * size.max():
+            notes.append(
+                f"The totals of {year} cover {size[year]:,} seats, of up to {size.max():,} in "
+                f"other years. Give every election from {year - elections.term + 1} on."
+            )
+        if undecided := (~has_result(continuing[year])).sum():
+            notes.append(
+                f"Seats not up in {year} whose last election has no result: {undecided:,}. "
+                "They count by the result before it, so the totals' intervals are too narrow."
+            )
     return notes

@@ -62,6 +62,12 @@ def is_fitted(seats: pd.DataFrame, refit: Refit) -> pd.Series:
     return seats["year"].isin(refit.years) & seats["status"].isin(FITTED_STATUSES)
 
 
+def imputed_seats(design: Design) -> pd.DataFrame:
+    """The fitted seats whose lag is unknown, in the order of the grid's `unknown`."""
+    seats = design.seats
+    return seats[is_fitted(seats, design.refit) & (seats["regression"] >= 0)]
+
+
 def require_contests(fitted: pd.DataFrame, refit: Refit) -> None:
     contested = fitted["dem_share"].count()
     if contested < FEWEST_CONTESTED or len(refit.years) < 2:

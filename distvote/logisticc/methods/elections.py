@@ -220,7 +220,15 @@ def _read_votes(table: Table, seats: pd.DataFrame) -> None:
         # table says that the seat was contested.
         lone = seats["uncontested"].isna()
         dem, rep = dem.mask(lone & dem.isna(), 0), rep.mask(lone & rep.isna(), 0)
-        share = share.fillna(dem / (dem + rep))
+        counted = dem / (dem + rep)
+        if share.notna().any():
+            # A blank among shares is no plain contest, as when an independent won. Its votes
+            # can still show that only one party stood, unless the table says otherwise.
+            unopposed = counted.where(lone & counted.isin([0, 1]))
+            unused = share.isna() & counted.between(0, 1, "neither")
+            table.count_adjusted(unused, "votes beside a blank share unused")
+            counted = unopposed
+        share = share.fillna(counted)
 
     shown = share.map({0.0: -1.0, 1.0: 1.0})
     declared = seats["uncontested"].replace(0.0, np.nan)

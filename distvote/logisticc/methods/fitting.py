@@ -122,6 +122,13 @@ def _defeat_probability(drawn: YearDraws, rng: np.random.Generator) -> np.ndarra
     """P(the holder's party gets under half) if every holder ran again; NaN where none holds."""
     seats = drawn.seats
     holder = seats["holder"].to_numpy()
-    shares = draw_shares(seats, drawn.predictive(incumbent=seats["holder"]), rng)
+    # Where only the other party stood, the holder's running makes a contest.
+    contest = seats["uncontested"] * holder < 0
+    changes = {
+        "incumbent": seats["holder"],
+        "uncontested": seats["uncontested"].mask(contest, 0.0),
+        "same_party": seats["same_party"] & ~contest,
+    }
+    shares = draw_shares(seats.assign(**changes), drawn.predictive(**changes), rng)
     defeated = (holder * (shares - 0.5) < 0).mean(axis=(0, 1))
     return np.where(holder == 0, np.nan, np.where(seats["lost_primary"], 1.0, defeated))

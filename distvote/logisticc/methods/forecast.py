@@ -9,7 +9,7 @@ from scipy import special, stats
 
 from distvote.logisticc.kernels.arrays import LAG, Floats
 from distvote.logisticc.methods.covariates import code_covariates
-from distvote.logisticc.methods.design import Design, lag_predictors
+from distvote.logisticc.methods.design import Design, imputed_seats, lag_predictors
 from distvote.logisticc.methods.variants import Variant
 
 _NEWTON_STEPS = 6
@@ -118,7 +118,8 @@ class YearDraws:
 def draw_year(design: Design, draws: xr.Dataset, year: int, rng: np.random.Generator) -> YearDraws:
     """Draw one year's effects, shared by all its seats, and what is unknown about each seat.
 
-    A fitted year keeps its coefficients and error scale, and gets a fresh national trend.
+    A fitted year keeps its coefficients, error scale and imputed lags, and gets a fresh national
+    trend.
     """
     seats = design.seats[design.seats["year"] == year]
     shape = draws["dof"].shape
@@ -142,6 +143,9 @@ def draw_year(design: Design, draws: xr.Dataset, year: int, rng: np.random.Gener
         expected = draws["lag_coefficient"].values[:, :, regression] @ predictors[rows].T
         scale = draws["lag_scale"].values[..., regression, None]
         lag[..., rows] = expected + scale * rng.standard_normal(expected.shape)
+    # The fit drew these lags together with the district effects, and knowing the year's votes.
+    place = imputed_seats(design).index.get_indexer(seats.index)
+    lag[..., place >= 0] = draws["imputed_lag"].values[..., place[place >= 0]]
     return YearDraws(
         design,
         seats,
@@ -190,6 +194,7 @@ def draw_shares(seats: pd.DataFrame, predictive: Predictive, rng: np.random.Gene
 
 def add_up(shares: Floats, continuing: Floats) -> tuple[Floats, Floats]:
     """The median seat's share and the Democratic seats, with the seats that are not up."""
+    continuing = continuing[~np.isnan(continuing)]
     others = np.broadcast_to(continuing, (*shares.shape[:-1], len(continuing)))
     chamber = np.concatenate([shares, others], axis=-1)
     return np.median(chamber, axis=-1), (chamber > 0.5).sum(axis=-1).astype(float)

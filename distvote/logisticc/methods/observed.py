@@ -21,12 +21,24 @@ def counted_share(seats: pd.DataFrame) -> pd.Series:
     return seats["dem_share"].fillna((party.replace(0.0, np.nan) + 1) / 2)
 
 
-def continuing_shares(elections: Elections, year: int) -> Floats:
-    """The last shares of the seats whose terms run past `year`, in a staggered chamber."""
+def has_result(seats: pd.DataFrame) -> pd.Series:
+    return counted_share(seats).notna() | seats["winner"].notna()
+
+
+def continuing_seats(elections: Elections, year: int) -> pd.DataFrame:
+    """The last rows of the seats whose terms run past `year`, in a staggered chamber."""
     seats = elections.seats
     serving = seats[seats["year"].between(year - elections.term + 1, year)]
     serving = serving.drop_duplicates("district", keep="last")
-    return counted_share(serving[serving["year"] < year]).dropna().to_numpy()
+    return serving[serving["year"] < year]
+
+
+def continuing_shares(elections: Elections, year: int) -> Floats:
+    """The last known share of each continuing seat, and NaN where neither party holds it."""
+    earlier = elections.seats[elections.seats["year"] < year]
+    decided = earlier[has_result(earlier)].drop_duplicates("district", keep="last")
+    shares = counted_share(decided.set_index("district"))
+    return shares.reindex(continuing_seats(elections, year)["district"]).to_numpy(float)
 
 
 def observe(elections: Elections, years: Sequence[int]) -> xr.Dataset:
@@ -49,11 +61,11 @@ def observe(elections: Elections, years: Sequence[int]) -> xr.Dataset:
         return wide.reindex(index=list(years), columns=elections.districts)
 
     totals = np.full((len(years), 2), np.nan)
-    undecided = (seats["counted"].isna() & seats["winner"].isna()).groupby(seats["year"]).mean()
+    undecided = (~has_result(seats)).groupby(seats["year"]).mean()
     for row, (year, shares) in enumerate(spread("counted").iterrows()):
         if undecided.get(year, 1.0) <= MOST_UNDECIDED:
             totals[row] = add_up(shares.dropna().to_numpy(), continuing_shares(elections, year))
-    continuing = [len(continuing_shares(elections, year)) for year in years]
+    continuing = [len(continuing_seats(elections, year)) for year in years]
     up = spread("status").notna().sum(axis=1).to_numpy()
     unopposed = (spread("uncontested").fillna(0) != 0).sum(axis=1).to_numpy()
     by_seat = ("year", "district")

@@ -6,7 +6,7 @@ import xarray as xr
 
 from distvote.logisticc.kernels.arrays import Floats
 from distvote.logisticc.methods.covariates import code_covariates
-from distvote.logisticc.methods.design import Design, is_fitted
+from distvote.logisticc.methods.design import Design, imputed_seats
 from distvote.logisticc.methods.forecast import Predictive, YearDraws, draw_year, same_party_share
 
 VOTES = np.arange(35, 66) / 100
@@ -96,7 +96,7 @@ def fairness(shares: Floats) -> xr.Dataset:
 
 def imputed_shares(design: Design, draws: xr.Dataset) -> xr.DataArray:
     """By year and district, the posterior mean of the previous share where that was uncontested."""
-    seats = design.seats[is_fitted(design.seats, design.refit) & (design.seats["regression"] >= 0)]
+    seats = imputed_seats(design)
     means = design.variant.to_share(draws["imputed_lag"].values).mean(axis=(0, 1))
     imputed = seats.assign(share=np.where(seats["lag_uncontested"] != 0, means, np.nan))
     wide = imputed.pivot(index="year", columns="district", values="share")
