@@ -13,7 +13,9 @@ import xarray as xr
 
 from distvote.errors import ConvergenceError, InputError
 from distvote.inference.comparison import Comparison
+from distvote.inference.summary import Labels, as_labels
 from distvote.jobs.kind import Inputs, TableOptions, load_kind
+from distvote.jobs.labels import stored_label, stored_name
 from distvote.jobs.loading import Job, JobSource, load_job
 from distvote.runner.fingerprint import digest
 from distvote.runner.status import Status, describe_convergence, read_status
@@ -105,8 +107,8 @@ def export(
     results: xr.DataTree | Store,
     table: str | None = None,
     *,
-    by: Sequence[str] | None = None,
-    where: Mapping[str, Sequence[str]] | None = None,
+    by: Labels | None = None,
+    where: Mapping[str, Labels] | None = None,
     interval: float = 0.8,
 ) -> pd.DataFrame:
     """One tidy table of summaries: the kind's main table, unless `table` names another."""
@@ -115,10 +117,14 @@ def export(
     tables = load_kind(results.attrs["kind"]).tables
     if table is not None and table not in tables:
         raise InputError(f"There is no table {table!r}.", f"Use one of {', '.join(tables)}.")
-    labels = {
-        name: [v] if isinstance(v, str) else list(map(str, v)) for name, v in (where or {}).items()
-    }
-    options = TableOptions([by] if isinstance(by, str) else by, interval, labels)
+    names = None if by is None else [stored_name(results, name) for name in as_labels(by)]
+    labels: dict[str, list[str]] = {}
+    for typed, wanted in (where or {}).items():
+        name = stored_name(results, typed)
+        labels.setdefault(name, []).extend(
+            stored_label(results, name, w) for w in as_labels(wanted)
+        )
+    options = TableOptions(names, interval, labels)
     return tables[table or next(iter(tables))](results, options)
 
 

@@ -50,6 +50,8 @@ parameters {
   vector<lower=0>[heavy_tails] dof;
   // Given a weight, a censored t outcome is a censored normal, whose gradient is far cheaper.
   vector<lower=0>[heavy_tails * C] censored_weight;
+  // A censored beta outcome is sampled, as a logit, since the beta's cdf has a very slow gradient.
+  vector<lower=0>[(errors == 2) * C] censored_margin;
   matrix[G, 3] lag_coefficients;
   vector<lower=0>[G] lag_scale;
   vector[U] lag_raw;
@@ -88,10 +90,15 @@ model {
   } else {
     // At an even vote, this precision gives the logit of the share a spread near `scale`.
     vector[N] precision = 4 * inv_square(scale);
-    vector[C] margin = side .* location[censored];
-    inv_logit(outcome) ~ beta_proportion(inv_logit(location[contested]), precision[contested]);
-    target += beta_lcdf(0.5 | inv_logit(-margin) .* precision[censored],
-                              inv_logit(margin) .* precision[censored]);
+    vector[N] logit_share;
+    vector[N] shape_for = inv_logit(location) .* precision;
+    vector[N] shape_against = inv_logit(-location) .* precision;
+    logit_share[contested] = outcome;
+    logit_share[censored] = side .* censored_margin;
+    // The beta density of the share, times the Jacobian of its logit.
+    target += dot_product(shape_for, log_inv_logit(logit_share))
+              + dot_product(shape_against, log1m_inv_logit(logit_share))
+              + sum(lgamma(precision) - lgamma(shape_for) - lgamma(shape_against));
   }
 
   coefficient ~ normal(coefficient_mean, coefficient_sd);

@@ -31,7 +31,7 @@ def change(
     for address, results in stores.items():
         if results.attrs["kind"] != "vote-by-race":
             raise InputError(f"{address} is no vote-by-race store.", "Try `distvote compare`.")
-    names = ["district", group_variable(stores[later])] if by is None else split_names(by)
+    names = ["district", group_variable(stores[later])] if by is None else split_names(*by)
     left_out = None if redrawn is None else split_names(redrawn)
     draws = vote_by_race.change(
         stores[earlier], stores[later], names, parse_where(where), redrawn=left_out

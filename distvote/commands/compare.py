@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from distvote.commands.options import Interval
+from distvote.commands.options import Interval, split_names
 from distvote.errors import InputError
 
 _TWICE = "Twice for A's, then B's."
@@ -50,6 +50,8 @@ def compare(
 
     if table not in (None, *TABLES):
         raise InputError(f"There is no table {table!r}.", f"Use one of {', '.join(TABLES)}.")
+    if output is not None and output.resolve() == Path(b).resolve():
+        raise InputError(f"{output} holds the known values.", "Choose another --output.")
     found = api.compare(
         a,
         b,
@@ -58,7 +60,7 @@ def compare(
         choice=choice,
         versus=versus,
         by=by,
-        without=[place for places in without or [] for place in places.split(",")],
+        without=split_names(*without or []),
         column=column,
         interval=interval,
     )

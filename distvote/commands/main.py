@@ -130,7 +130,7 @@ def export(
     from distvote import api
     from distvote.commands.output import warn_if_unconverged, write_table
 
-    names, labels = None if by is None else split_names(by), parse_where(where)
+    names, labels = None if by is None else split_names(*by), parse_where(where)
     results = api.open(store)
     write_table(api.export(results, table, by=names, where=labels, interval=interval), output)
     warn_if_unconverged(results)

@@ -7,7 +7,7 @@ import typer
 
 from distvote.errors import InputError
 
-By = Annotated[str | None, typer.Option(help="What to group by, as in state,race.")]
+By = Annotated[list[str] | None, typer.Option(help="What to group by, as in state,race.")]
 Where = Annotated[
     list[str] | None, typer.Option(metavar="NAME=A,B", help="Keep only these labels.")
 ]
@@ -17,8 +17,8 @@ Output = Annotated[
 ]
 
 
-def split_names(names: str) -> list[str]:
-    return [name.strip() for name in names.split(",") if name.strip()]
+def split_names(*lists: str) -> list[str]:
+    return [name.strip() for name in ",".join(lists).split(",") if name.strip()]
 
 
 def parse_where(conditions: list[str] | None) -> dict[str, list[str]]:

@@ -1,6 +1,6 @@
 """Summaries of draws."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,6 +10,7 @@ import xarray as xr
 from distvote.errors import InputError
 
 Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset)
+Labels = str | int | Iterable[str | int]
 SAMPLE = ("chain", "draw")
 _STATISTICS = ("mean", "sd", "lower", "upper")
 
@@ -56,6 +57,13 @@ def tidy(table: xr.Dataset, order: Sequence[str] | None = None) -> pd.DataFrame:
     if not table.dims:
         return pd.DataFrame({name: [variable.item()] for name, variable in table.items()})
     return table.to_dataframe(dim_order=order).reset_index()
+
+
+def as_labels(given: Labels) -> list[str]:
+    """One label or several, as text and each once."""
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return [str(given)]
+    return list(dict.fromkeys(map(str, given)))
 
 
 def select(data: Labelled, where: Mapping[str, Sequence[str]]) -> Labelled:

@@ -3,6 +3,7 @@
 import copy
 import difflib
 import os
+import re
 import tomllib
 import typing
 from collections.abc import Iterator, Mapping, Sequence
@@ -35,7 +36,7 @@ def load_job(source: JobSource, overrides: Mapping[str, Any] | None = None) -> J
         path = Path(source)
         label, name, folder, keys = str(path), path.stem, path.absolute().parent, _read_toml(path)
     for key, value in (overrides or {}).items():
-        keys = _with_key(keys, key.split("."), value, key)
+        keys = _with_key(keys, re.split(r"\.|\[", key.replace("]", "")), value, key)
     if "kind" not in keys:
         raise InputError(f"{label} has no `kind`.", f"Set it to one of {', '.join(KIND_NAMES)}.")
     kind = load_kind(keys["kind"])
@@ -93,7 +94,8 @@ def _explain(error: ValidationError, spec: type[BaseModel], label: str) -> Input
     fault = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
     if isinstance(cause := fault.get("ctx", {}).get("error"), InputError):
         return InputError(f"{label}: {cause.fault}", cause.remedy)
-    location = [str(part) for part in fault["loc"]]
+    # pydantic also names the alternative of a union that it tried.
+    location = [str(part) for part in fault["loc"] if not str(part).startswith("constrained-")]
     key = ".".join(location)
     if fault["type"] == "extra_forbidden":
         valid = _keys_at(spec, location[:-1])
@@ -104,7 +106,8 @@ def _explain(error: ValidationError, spec: type[BaseModel], label: str) -> Input
         )
     if fault["type"] == "missing":
         return InputError(f"{label} lacks the key {key}.", "Add it.")
-    reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "It should")
+    reason = re.sub(r"^Value error, | after validation", "", fault["msg"])
+    reason = re.sub(r"^(Input|Tuple|List) should", "It should", reason)
     value = "" if isinstance(fault["input"], dict) else f" is {repr(fault['input'])[:80]}, which"
     return InputError(
         f"{label}: {key or 'the job'}{value} is not valid.", f"{reason[0].upper()}{reason[1:]}."

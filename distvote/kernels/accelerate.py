@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import inspect
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -58,11 +59,14 @@ class _KernelCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Unpickling a damaged file, or one that names a class since removed, can raise anything.
         try:
-            return super().load_overload(sig, target_context)
+            cached = super().load_overload(sig, target_context)
         except Exception:
+            cached = None
             with suppress(OSError):
                 self.flush()
-            return None
+        if cached is None:
+            logging.getLogger("distvote.compiling").info("%r", self)
+        return cached
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):

@@ -153,7 +153,9 @@ def parse_district(
     numbered = re.fullmatch(r"0*([0-9]{1,3}) ?([a-z]?)", rest)
     if geography == "congress":
         if not numbered or numbered[2] or int(numbered[1]) > _MOST_SEATS:
-            raise InputError("is not a congressional district", _REMEDY)
+            raise InputError(
+                "is not a congressional district", f"{_REMEDY} For other seats, set `geography`."
+            )
     elif not numbered:
         if not re.search("[a-z]", rest):
             raise InputError("is not a legislative district", _REMEDY)

@@ -9,6 +9,7 @@ from distvote.errors import InputError
 from distvote.runner.cluster import connect
 from distvote.runner.coordinator import Coordinator
 from distvote.runner.plan import Outcome, Plan
+from distvote.runner.progress import announcing_compilation
 from distvote.runner.record import RunRecord
 from distvote.runner.tasks import thread_pools
 from distvote.store import root
@@ -40,6 +41,7 @@ def execute(
         connect(scheduler, workers) as client,
         thread_pools().limit(limits=1),
         reporting_faults(folder),
+        announcing_compilation(show_progress),
     ):
         created = _create_if_vacant(folder, attributes["kind"])
         with Hold(folder) as hold:

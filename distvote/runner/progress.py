@@ -1,5 +1,6 @@
 """Progress on standard error: a bar on a terminal, and a few lines in a log."""
 
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -14,6 +15,28 @@ _LOG_EVERY_SECONDS = 10
 def say(message: str) -> None:
     """Print a line, above the bar if there is one."""
     print(message, file=sys.stderr, flush=True)
+
+
+class _CompilationNotice(logging.Handler):
+    is_shown = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if not self.is_shown:
+            say("Compiling for this machine. Later runs skip that wait.")
+        self.is_shown = True
+
+
+@contextmanager
+def announcing_compilation(visible: bool) -> Iterator[None]:
+    """Explain the wait, once, if a kernel in this process finds nothing in its cache."""
+    logger, notice = logging.getLogger("distvote.compiling"), _CompilationNotice()
+    logger.setLevel(logging.INFO)
+    logger.propagate, notice.is_shown = False, not visible
+    logger.addHandler(notice)
+    try:
+        yield
+    finally:
+        logger.removeHandler(notice)
 
 
 @contextmanager

@@ -6,6 +6,9 @@ import distvote
 from tests.cluster.jobs import results, write_small_job
 from tests.cluster.processes import Processes
 
+# It needs the servers' libraries, and the search for doctests would import it.
+collect_ignore = ["kubernetes.py"]
+
 
 @pytest.fixture
 def processes(tmp_path):

@@ -188,6 +188,9 @@ def test_the_command_reads_stores_and_their_exports(tmp_path):
     assert len(table) == 2 * 3
     np.testing.assert_allclose(table.difference, 0, atol=1e-9)
     assert "choice D" in done.stderr
+    known = exported.read_bytes()
+    assert command("compare", here, exported, "--choice", "D", "-o", exported).returncode == 2
+    assert exported.read_bytes() == known
 
     run(job(PRECINCTS.assign(cd="TX-01")), elsewhere)
     done = command("compare", here, elsewhere)

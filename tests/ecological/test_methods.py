@@ -57,6 +57,7 @@ def test_remainders_join_listed_ones_and_are_omitted_when_empty():
         ({"A": [np.nan]}, {"D": [1]}, [5], "nan for A"),
         ({"A": [0.4] * 5, "B": [0.5] * 5}, {"D": [70] * 5}, [300] * 5, "groups .* like shares"),
         ({"A": [300] * 5}, {"D": [45] * 5, "R": [55] * 5}, None, "choices .* like shares"),
+        ({"A": [300] * 5}, {"D": [41.9] * 5, "R": [54.2] * 5}, None, "choices .* like shares"),
         ({"A": [5]}, {"D": [0]}, None, "No precinct has both"),
     ],
 )

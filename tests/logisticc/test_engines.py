@@ -115,8 +115,6 @@ def test_engines_agree_on_a_house_fold(variant):
 def test_the_beta_regression_forecasts_like_the_logistic_normal():
     require_cmdstan()
     table = simulate_elections(40, range(2012, 2021, 2), seed=3).table
-    # The gradient of a censored beta is slow, so only a few unopposed seats are kept.
-    table = table.drop(table.index[table["uncontested"] != 0][3:])
     elections = clean_elections(table)
     refit, sampling = held_out(elections, 2020), Sampling(chains=1, warmup=150, draws=200)
     beta, normal = (

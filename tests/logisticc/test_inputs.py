@@ -44,6 +44,23 @@ def test_votes_and_percentages_give_the_same_shares(table, elections):
         pd.testing.assert_frame_equal(clean_elections(other).seats, elections.seats)
 
 
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        (lambda table: {"incumbent": table["incumbent"].abs()}, "are all of one party"),
+        (lambda table: {"incumbent": -table["incumbent"]}, "incumbents lose"),
+        (lambda table: {"winner": np.sign(0.5 - table["dem_share"])}, "winner the other"),
+        (
+            lambda table: {"dem_votes": 1e4 * (1 - table["dem_share"]), "rep_votes": 5e3},
+            "rep_votes the other",
+        ),
+    ],
+)
+def test_miscoded_parties_are_refused(table, change, fault):
+    with pytest.raises(distvote.InputError, match=fault):
+        check(table.assign(**change(table)))
+
+
 def test_a_blank_among_shares_is_not_refilled_from_votes():
     table = pd.DataFrame(
         {

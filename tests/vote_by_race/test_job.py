@@ -144,17 +144,32 @@ def test_export_prints_the_state_table(results, folder):
     )
 
 
+def test_export_takes_names_and_labels_as_users_type_them(results, folder):
+    typed = ["--by", "Race", "--by", "sex", "--where", "State=wisconsin", "--where", "race=BLACK"]
+    table = pd.read_csv(io.StringIO(command("export", folder / "results.zarr", *typed).stdout))
+    clean = distvote.export(results, by=["race", "sex"], where={"state": "WI", "race": "Black"})
+    pd.testing.assert_frame_equal(table, clean, check_dtype=False)
+    assert set(distvote.export(results, where={"district": "wi1"})["district"]) == {"WI-01"}
+
+
+def test_a_query_refuses_what_is_not_its_results(folder):
+    for other in (str(folder / "results.zarr"), distvote.open("storage/v1/logisticc.zarr")):
+        with pytest.raises(distvote.InputError, match="not the results of a vote-by-race job"):
+            vbr.share(other)
+
+
 def test_a_rerun_does_only_what_is_missing_and_new_targets_refit_nothing(copy):
     store = copy / "results.zarr"
     before = unit_times(store)
     distvote.run(copy / "job.toml", store=store, progress=False)
     assert unit_times(store) == before
 
-    (copy / "targets.csv").write_text("race,rep_share\nBlack,0.1\n")
+    (copy / "targets.csv").write_text("race,rep_share\nBlack,0.4\n")
     results = distvote.run(copy / "job.toml", store=store, progress=False)
+    assert "Black is far from the survey" in " ".join(results.attrs["findings"])
     redone = {name for name, time in unit_times(store).items() if before.get(name) != time}
     assert not any("population" in name or "round 1" in name for name in redone)
-    assert abs(vbr.share(results, "race").sel(race="Black") - 0.1).max() < 1e-8
+    assert abs(vbr.share(results, "race").sel(race="Black") - 0.4).max() < 1e-8
 
 
 @pytest.mark.parametrize(
@@ -164,6 +179,7 @@ def test_a_rerun_does_only_what_is_missing_and_new_targets_refit_nothing(copy):
         ("White,59", "seed=2016", ["targets.csv", "59"]),
         ("Black,0.1", "seed=1", ["discard", "seed was 2016 and is 1", "--refit"]),
         ("Black,0.1", "model.formula='(1 + income | district)'", ["income"]),
+        ("Black,0.1", "targets[0].se=2", ["targets.0.se is 2"]),
         ("Black,0.1", "sampling.chain=2", ["sampling.chain", "chains"]),
     ],
 )

@@ -164,10 +164,10 @@ def _check(
 
 
 def _looks_like_shares(sums: np.ndarray, total: np.ndarray) -> bool:
-    """Whether row sums never pass 1, or all come to 1 or 100, in precincts of other sizes."""
+    """Whether row sums never pass 1, or all come near 100, in precincts of other sizes."""
     sums, total = sums[sums > 0], total[sums > 0]
     if len(sums) < 5:
         return False
     proportions = sums.max() < 1.02 and (np.median(total) > 20 or np.median(total) < 1.02)
-    percentages = 99 < sums.max() < 102 and np.median(sums) > 85 and np.median(total) > 200
+    percentages = sums.max() < 102 and np.median(sums) > 85 and np.median(total) > 200
     return bool(proportions or percentages)

@@ -31,6 +31,8 @@ OWN = "own:"
 FIRST_YEAR, LAST_YEAR = 1860, 2200
 MAX_SEATS = 10_000
 SENATE_TERM = 6
+_ENOUGH_RACES = 30
+"""To tell a miscoded column from chance."""
 
 PARTIES = (
     dict.fromkeys(["1", "+1", "D", "Dem", "Democrat", "Democratic"], 1.0)
@@ -104,6 +106,7 @@ def clean_elections(
     for column in PRESIDENTIAL_COLUMNS:
         seats[column] = _read_presidential(table, column)
     _read_votes(table, seats)
+    _check_incumbents(table, seats)
     for column in covariates:
         if fold(column) in map(fold, KNOWN_COLUMNS):
             raise InputError(
@@ -221,6 +224,7 @@ def _read_votes(table: Table, seats: pd.DataFrame) -> None:
         lone = seats["uncontested"].isna()
         dem, rep = dem.mask(lone & dem.isna(), 0), rep.mask(lone & rep.isna(), 0)
         counted = dem / (dem + rep)
+        _check_sides(table, share, counted - 0.5, "dem_votes and rep_votes")
         if share.notna().any():
             # A blank among shares is no plain contest, as when an independent won. Its votes
             # can still show that only one party stood, unless the table says otherwise.
@@ -230,6 +234,7 @@ def _read_votes(table: Table, seats: pd.DataFrame) -> None:
             counted = unopposed
         share = share.fillna(counted)
 
+    _check_sides(table, share, seats["winner"], "winner")
     shown = share.map({0.0: -1.0, 1.0: 1.0})
     declared = seats["uncontested"].replace(0.0, np.nan)
     if "uncontested" in table:
@@ -248,3 +253,30 @@ def _read_votes(table: Table, seats: pd.DataFrame) -> None:
     seats["dem_share"] = share.where(plain)
     by_votes = np.sign(seats["dem_share"] - 0.5).fillna(seats["uncontested"].replace(0.0, np.nan))
     seats["winner"] = seats["winner"].fillna(by_votes)
+
+
+def _check_sides(table: Table, share: pd.Series, lead: pd.Series, source: str) -> None:
+    """Refuse Democratic shares if another source mostly has the other party ahead."""
+    agreement = np.sign((share - 0.5) * lead)
+    if agreement.sum() < 0:
+        table.refuse(
+            agreement < 0,
+            "dem_share" if "dem_share" in table else "dem_votes",
+            f"has one party ahead, and {source} the other",
+            "Give the Democratic share and votes, and write 1 or D for a Democratic winner.",
+        )
+
+
+def _check_incumbents(table: Table, seats: pd.DataFrame) -> None:
+    """Refuse a column that says only whether an incumbent runs, or has the parties reversed."""
+    races = seats[(seats["incumbent"] * seats["winner"]).abs() == 1]
+    lost = int((races["incumbent"] != races["winner"]).sum())
+    # Where only one party has incumbents, it cannot be losing them often.
+    plausible = len(races) / (2 if races["incumbent"].nunique() > 1 else 5)
+    if lost > max(plausible, _ENOUGH_RACES):
+        raise InputError(
+            f"{table.name}, column 'incumbent': incumbents lose {lost:,} of {len(races):,} races"
+            f"{', and are all of one party' * (races['incumbent'].nunique() == 1)}.",
+            "Write the incumbent's party: 1 or D, -1 or R, and 0 for an open seat. "
+            "Check too that the shares are Democratic.",
+        )

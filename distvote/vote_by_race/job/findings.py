@@ -6,6 +6,8 @@ import numpy as np
 import xarray as xr
 from scipy.special import expit, logit
 
+_LARGE_SHIFT = 1.0  # In logits: from an even vote to 73%.
+
 
 def describe_targets(
     known: xr.Dataset, shifts: Sequence[xr.Dataset], sources: Sequence[str]
@@ -35,6 +37,13 @@ def describe_targets(
         ]
         notes.append(
             f"Targets moved to agree with the results and each other: {'; '.join(changes)}."
+        )
+    shift = np.abs(draws("target_shift").mean(axis=0))
+    if shift.max() > _LARGE_SHIFT:
+        notes.append(
+            f"The target for {known['target'][shift.argmax()].item()} is far from the survey: it "
+            f"shifts those voters by {shift.max():.1f} logits. Check that the targets are of "
+            "these districts and this election."
         )
     if redrawn := (draws("redraws") > 0).mean():
         notes.append(f"In {redrawn:.1%} of draws the targets fell out of reach and were redrawn.")

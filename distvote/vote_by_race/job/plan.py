@@ -88,7 +88,7 @@ def plan_job(spec: VoteByRaceSpec, data: VoteData) -> Plan:
             notes.append(f"The reference's shifts carry over with a slope of {slope:.2f}.")
         if "target" in known.dims:
             shifts = [
-                saved.read("shifts", ["remainder", "target_used", "redraws"])
+                saved.read("shifts", ["remainder", "target_used", "target_shift", "redraws"])
                 for saved in calibrated
             ]
             notes += describe_targets(known, shifts, data.target_names)

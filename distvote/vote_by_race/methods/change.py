@@ -7,7 +7,7 @@ import xarray as xr
 
 from distvote.errors import InputError
 from distvote.inference.summary import SAMPLE
-from distvote.vote_by_race.methods.constraints import area_levels
+from distvote.vote_by_race.methods.constraints import area_levels, constant_data
 from distvote.vote_by_race.methods.quantities import By, Where, share
 
 # States whose congressional lines changed between censuses, by the first election on new lines.
@@ -39,7 +39,7 @@ def change(
     >>> change(results, results, redrawn=["TX"])["state"].isin("TX").any().item()
     False
     """
-    places = [results["estimates"].to_dataset()["district"] for results in (earlier, later)]
+    places = [constant_data(results)["district"] for results in (earlier, later)]
     shared = places[0].isel(district=places[0].isin(places[1]).to_numpy())
     if redrawn is None:
         left_out = _known_redrawn(earlier, later, places)

@@ -15,10 +15,21 @@ def cell_variables(weights: xr.DataArray) -> list[Hashable]:
     return [dim for dim in weights.dims if dim != "district"]
 
 
+def constant_data(results: xr.DataTree) -> xr.Dataset:
+    """The cells' weights and design, from results of this kind of job alone."""
+    known = results.children.get("constant_data") if isinstance(results, xr.DataTree) else None
+    if known is None or "weight" not in known:
+        raise InputError(
+            "These are not the results of a vote-by-race job.",
+            "Give what distvote.open returns for the store of one.",
+        )
+    return known.to_dataset()
+
+
 def group_variable(weights: xr.DataArray | xr.DataTree) -> str:
     """The variable that estimates are stored by: race, or else the first. Takes results too."""
-    if isinstance(weights, xr.DataTree):
-        weights = weights["estimates"].to_dataset()["voters"]
+    if not isinstance(weights, xr.DataArray):
+        weights = constant_data(weights)["weight"]
     return "race" if "race" in weights.dims else str(cell_variables(weights)[0])
 
 

@@ -6,8 +6,13 @@ import numpy as np
 import xarray as xr
 
 from distvote.errors import InputError
-from distvote.inference.summary import Labelled, select
-from distvote.vote_by_race.methods.constraints import area_levels, cell_variables, group_variable
+from distvote.inference.summary import Labelled, as_labels, select
+from distvote.vote_by_race.methods.constraints import (
+    area_levels,
+    cell_variables,
+    constant_data,
+    group_variable,
+)
 
 By = str | Sequence[str]
 Where = Mapping[str, str | Sequence[str]]
@@ -28,8 +33,8 @@ def share(
     >>> share(results, "state", {"race": ["Black", "Hispanic", "Other"]}).dims
     ('chain', 'draw', 'state')
     """
-    by, where = _listed(by), labels_of(where)
-    weight = results["constant_data"].to_dataset()["weight"]
+    by, where = as_labels(by), labels_of(where)
+    weight = constant_data(results)["weight"]
     finer = (set(by) | set(where)) & set(cell_variables(weight)) - {group_variable(weight)}
     source = results["cells" if finer else "estimates"].to_dataset()[["share", "voters"]]
     if "calibration" not in (*by, *where):
@@ -85,11 +90,13 @@ def racial_gap(
     >>> racial_gap(example_results(), by=[])["versus"].values.tolist()
     ['non-White', 'Black', 'Hispanic', 'Other']
     """
-    by, where = _listed(by), labels_of(where)
-    weight = results["constant_data"].to_dataset()["weight"]
+    by, where = as_labels(by), labels_of(where)
+    weight = constant_data(results)["weight"]
     group = group_variable(weight)
     if group in (*by, *where):
-        raise InputError(f"A gap is between groups, so it cannot be by {group}.", "Leave it out.")
+        raise InputError(
+            f"A gap is between groups, so {group} can neither split nor filter it.", "Leave it out."
+        )
     labels = list(weight.indexes[group])
     base = "White" if "White" in labels else labels[0]
     others = [label for label in labels if label != base]
@@ -114,8 +121,8 @@ def electorate(
     >>> round(float(parts.sum()), 6)
     1.0
     """
-    by, where = _listed(by), labels_of(where)
-    known = results["constant_data"].to_dataset()
+    by, where = as_labels(by), labels_of(where)
+    known = constant_data(results)
     _check_names(by, known["weight"])
     counts = known[["weight", "respondents"]]
     if "population" in results.children:
@@ -133,13 +140,9 @@ def electorate(
     return table.drop_vars("weight").assign(tiny=table["electorate"] < TINY)
 
 
-def _listed(names: By) -> list[str]:
-    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
-
-
 def labels_of(where: Where | None) -> dict[str, Sequence[str]]:
     """`where`, with a list for each name."""
-    return {name: _listed(labels) for name, labels in (where or {}).items()}
+    return {name: as_labels(labels) for name, labels in (where or {}).items()}
 
 
 def _check_names(by: Sequence[str], weight: xr.DataArray, also: Sequence[str] = ()) -> None:

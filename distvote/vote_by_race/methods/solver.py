@@ -174,7 +174,7 @@ class Solver:
                 )
                 return InputError(
                     f"{self._describe(at)} is out of reach: it leaves the voters with no target a "
-                    f"share of {rest_yes / rest:.2f}. Beside the other targets it can be at most "
+                    f"share of {rest_yes / rest:.2f}. Beside the other targets it must lie "
                     f"between {low:.3f} and {high:.3f}.",
                     "Correct it, or give every group a target, so that all share the difference.",
                 )

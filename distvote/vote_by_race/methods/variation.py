@@ -8,7 +8,7 @@ import xarray as xr
 
 from distvote.errors import InputError
 from distvote.inference.summary import SAMPLE, rechunk, select
-from distvote.vote_by_race.methods.constraints import area_levels, group_variable
+from distvote.vote_by_race.methods.constraints import area_levels, constant_data, group_variable
 from distvote.vote_by_race.methods.quantities import Where, labels_of, racial_gap, share, total
 
 QUANTILES = (0, 0.1, 0.25, 0.5, 0.75, 0.9, 1)
@@ -28,7 +28,7 @@ def variance_explained(results: xr.DataTree, where: Where | None = None) -> xr.D
     group = group_variable(results)
     shares = share(results, ["district", group], where)
     kept = {name: v for name, v in labels_of(where).items() if name != "calibration"}
-    weight = select(results["constant_data"].to_dataset()["weight"], kept)
+    weight = select(constant_data(results)["weight"], kept)
     voters = total(weight, ["district", group])
     levels = area_levels(shares)
     if {"region", "state"} <= set(levels):

@@ -34,6 +34,12 @@ def read_targets(
     )
     keep_year(table, reading.spec.year)
     columns = _key_columns(reading, table, key, section, candidates)
+    is_placed = bool(set(columns) - set(reading.variables))
+    reading.notes.append(
+        f"The targets of {table.name} are by {' and '.join(columns)}"
+        + f", over the job's {len(districts):,} districts and no others" * (not is_placed)
+        + "."
+    )
     table.leave_out_totals(c for name, c in columns.items() if name not in reading.variables)
 
     keys = {}
@@ -120,9 +126,7 @@ def _key_columns(
     custom = reading.spec.geography == "custom"
     above = reversed(reading.spec.districts.levels) if custom else ("state", "division", "region")
     wider = [level for level in ("district", *above) if level in columns][1:]
-    columns = {name: column for name, column in columns.items() if name not in wider}
-    reading.notes.append(f"The targets of {table.name} are by {' and '.join(columns)}.")
-    return columns
+    return {name: column for name, column in columns.items() if name not in wider}
 
 
 def _read_areas(
