@@ -1,37 +1,50 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup $(PYTEST_OPTIONS)
 
 .PHONY: demo test test-all test-long lint bench
 
-demo: .venv/installed
+demo: $(VENV)/installed
 	$(BIN)/distvote demo
 
-test: .venv/extra-test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+test: $(VENV)/extra-test
+	$(PYTEST)
 
 # Also the tests that start servers: Dask, Slurm, MinIO and Kubernetes. See .ci/install-servers.
-test-all: test .venv/extra-test-servers
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup -m 'servers and not long' \
-		tests/runner tests/cluster
+test-all: test $(VENV)/extra-test-servers
+	$(PYTEST) -m 'servers and not long' tests/runner tests/cluster
 
-test-long: .venv/extra-test .venv/extra-test-servers
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 -m long
+test-long: $(VENV)/extra-test $(VENV)/extra-test-servers
+	$(PYTEST) -m long
 
-lint: .venv/extra-lint
+lint: $(VENV)/extra-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/extra-bench
-	$(BIN)/python -m benchmarks.vote_model
+# Needs the real data, CmdStan and R's eiPack. See docs/performance.md.
+bench: $(VENV)/extra-bench .venv-pyei/installed
+	$(BIN)/python -m benchmarks.vote_model us2016 one-state five-races ten-houses
+	$(BIN)/python -m benchmarks.logisticc
+	$(BIN)/python -m benchmarks.ecological .venv-pyei/bin/python
+	$(BIN)/python -m benchmarks.synthesis
+	$(BIN)/python -m benchmarks.waits
 
-.venv/installed: pyproject.toml
+$(VENV)/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "distvote needs Python 3.11 or newer: try make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) --editable .
 	@touch $@
 
-.venv/extra-%: .venv/installed
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[$*]'
+$(VENV)/extra-%: $(VENV)/installed
+	$(PIP) --editable '.[$*]'
+	@touch $@
+
+# PyEI holds other libraries back, so it has an environment of its own.
+.venv-pyei/installed:
+	$(PYTHON) -m venv .venv-pyei
+	.venv-pyei/bin/pip install --quiet --disable-pip-version-check pyei
 	@touch $@

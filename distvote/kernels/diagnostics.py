@@ -7,7 +7,8 @@ quantity, which for a national fit is longer than the sampling.
 import numpy as np
 from scipy.special import ndtri
 
-from distvote.kernels.accelerate import Floats, Ints, kernel, vector_kernel
+from distvote.kernels.accelerate import kernel, vector_kernel
+from distvote.kernels.dtypes import Floats, Ints
 
 _BLOCK = 256
 

@@ -20,7 +20,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distvote.kernels.accelerate import Floats, kernel, vector_kernel
+from distvote.kernels.accelerate import kernel, vector_kernel
+from distvote.kernels.dtypes import Floats
 from distvote.kernels.elementary import exp, log
 
 SMALLEST_CELL = 1e-150

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distvote.kernels.accelerate import Floats, Ints
+from distvote.kernels.dtypes import Floats, Ints
 
 
 class Model(NamedTuple):

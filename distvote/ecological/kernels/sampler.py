@@ -7,7 +7,8 @@ import numpy as np
 from distvote.ecological.kernels.lines import SMALLEST_CELL
 from distvote.ecological.kernels.model import Chain, Model
 from distvote.ecological.kernels.trades import trade
-from distvote.kernels.accelerate import Floats, kernel, vector_kernel
+from distvote.kernels.accelerate import kernel, vector_kernel
+from distvote.kernels.dtypes import Floats
 from distvote.kernels.elementary import log
 
 TRADES_PER_ITERATION = 6

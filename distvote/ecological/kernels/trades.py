@@ -19,7 +19,8 @@ from distvote.ecological.kernels.lines import (
     redraw_positions,
 )
 from distvote.ecological.kernels.model import Chain, Model
-from distvote.kernels.accelerate import Floats, Ints, kernel, vector_kernel
+from distvote.kernels.accelerate import kernel, vector_kernel
+from distvote.kernels.dtypes import Floats, Ints
 from distvote.kernels.elementary import log
 
 TARGET_ACCEPTANCE = 0.6

@@ -75,7 +75,6 @@ def _units(spec: LogisticcSpec, data: ElectionData) -> tuple[Units, Units, list[
                 f"{name} {refit.name}",
                 units.run_refit,
                 inputs | {"sampling": spec.sampling.settings()},
-                version=2,
                 job_seed=spec.seed,
             )
             if refit.kind == "held-out":
@@ -86,7 +85,6 @@ def _units(spec: LogisticcSpec, data: ElectionData) -> tuple[Units, Units, list[
                     f"{name} forecast of {refit.target}",
                     units.forecast_ahead,
                     inputs | {"fitted": fit, "national_vote": vote},
-                    version=2,
                     job_seed=spec.seed,
                 )
             else:

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+from distvote.kernels.dtypes import Floats, Ints
 
 LAG = 1
 """The position of the lagged vote among the covariates. The intercept is first."""

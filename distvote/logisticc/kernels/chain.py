@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from distvote.logisticc.kernels.arrays import LAG, Floats, Grid, Ints, Priors, State, Trace
+from distvote.kernels.dtypes import Floats, Ints
+from distvote.logisticc.kernels.arrays import LAG, Grid, Priors, State, Trace
 from distvote.logisticc.kernels.hamiltonian import integrate_districts
 from distvote.logisticc.kernels.latent import expect_lags
 from distvote.logisticc.kernels.sampler import make_work, run_chain

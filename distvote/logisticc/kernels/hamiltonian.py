@@ -19,7 +19,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distvote.kernels.accelerate import Floats, Ints, kernel, vector_kernel
+from distvote.kernels.accelerate import kernel, vector_kernel
+from distvote.kernels.dtypes import Floats, Ints
 from distvote.logisticc.kernels.arrays import LAG, Priors, State
 
 LEAPFROG_STEPS = 4

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from distvote.kernels.accelerate import Floats, kernel, vector_kernel
+from distvote.kernels.accelerate import kernel, vector_kernel
+from distvote.kernels.dtypes import Floats
 from distvote.kernels.truncated import normal_above
 from distvote.logisticc.kernels.arrays import DOF_RATE, DOF_SHAPE, LAG, Grid, Priors, State
 from distvote.logisticc.kernels.hamiltonian import Work, sum_of_logs, whitening_matrix

@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
-from distvote.kernels.accelerate import Floats, Ints, kernel
+from distvote.kernels.accelerate import kernel
+from distvote.kernels.copying import copy_into
+from distvote.kernels.dtypes import Floats, Ints
 from distvote.logisticc.kernels import latent, year_effects
 from distvote.logisticc.kernels.arrays import LAG, Grid, Priors, State, Trace
 from distvote.logisticc.kernels.hamiltonian import Work, hamiltonian_move
@@ -28,12 +30,6 @@ def make_work(grid: Grid, state: State) -> Work:
         district_variance=np.zeros(districts),
         district_inflation=np.ones(districts),
     )
-
-
-@kernel
-def _copy(source: Floats, target: Floats) -> None:
-    for j in range(source.size):
-        target[j] = source[j]
 
 
 @kernel
@@ -89,12 +85,12 @@ def run_chain(
         if (iteration + 1) % thin == 0:
             draw = iteration // thin
             trace.dof[draw] = state.dof[0]
-            _copy(state.position, trace.position[draw])
-            _copy(scale, trace.year_scale[draw])
-            _copy(state.lag_scale, trace.lag_scale[draw])
-            _copy(district_effect, trace.district_effect[draw])
+            copy_into(trace.position[draw], state.position)
+            copy_into(trace.year_scale[draw], scale)
+            copy_into(trace.lag_scale[draw], state.lag_scale)
+            copy_into(trace.district_effect[draw], district_effect)
             for g in range(state.lag_scale.size):
-                _copy(state.lag_coefficients[g], trace.lag_coefficients[draw, g])
+                copy_into(trace.lag_coefficients[draw, g], state.lag_coefficients[g])
             for seat in range(grid.unknown.shape[0]):
                 t, d = grid.unknown[seat, 0], grid.unknown[seat, 1]
                 trace.lag[draw, seat] = work.covariates[t, LAG, d]

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from distvote.kernels.accelerate import Floats, vector_kernel
+from distvote.kernels.accelerate import vector_kernel
+from distvote.kernels.dtypes import Floats
 
 TOLERANCE = 1e-9
 MOST_STEPS = 100

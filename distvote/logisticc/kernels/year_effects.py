@@ -9,7 +9,8 @@ import math
 
 import numpy as np
 
-from distvote.kernels.accelerate import Floats, Ints, kernel, vector_kernel
+from distvote.kernels.accelerate import kernel, vector_kernel
+from distvote.kernels.dtypes import Floats, Ints
 from distvote.kernels.truncated import normal_above
 from distvote.logisticc.kernels.arrays import Priors
 

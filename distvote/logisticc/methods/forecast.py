@@ -7,7 +7,8 @@ import pandas as pd
 import xarray as xr
 from scipy import special, stats
 
-from distvote.logisticc.kernels.arrays import LAG, Floats
+from distvote.kernels.dtypes import Floats
+from distvote.logisticc.kernels.arrays import LAG
 from distvote.logisticc.methods.covariates import code_covariates
 from distvote.logisticc.methods.design import Design, imputed_seats, lag_predictors
 from distvote.logisticc.methods.variants import Variant

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from distvote.logisticc.kernels.arrays import Floats
+from distvote.kernels.dtypes import Floats
 from distvote.logisticc.methods.covariates import link_seats, president
 from distvote.logisticc.methods.elections import Elections
 from distvote.logisticc.methods.forecast import add_up

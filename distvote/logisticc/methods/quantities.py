@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from distvote.logisticc.kernels.arrays import Floats
+from distvote.kernels.dtypes import Floats
 from distvote.logisticc.methods.covariates import code_covariates
 from distvote.logisticc.methods.design import Design, imputed_seats
 from distvote.logisticc.methods.forecast import Predictive, YearDraws, draw_year, same_party_share

@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 from scipy.special import logsumexp
 
-from distvote.logisticc.kernels.arrays import Floats
+from distvote.kernels.dtypes import Floats
 from distvote.logisticc.methods.forecast import Predictive
 
 SEAT_SCORES = ("pit", "crps", "log_score", "brier")

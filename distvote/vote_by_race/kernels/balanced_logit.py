@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from scipy.linalg.lapack import dposv
 from scipy.optimize import nnls
 
-Floats = NDArray[np.float64]
+from distvote.kernels.dtypes import Floats
 
 MAX_STEPS = 500
 MAX_HALVINGS = 40

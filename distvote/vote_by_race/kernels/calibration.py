@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distvote.kernels import elementary
-from distvote.kernels.accelerate import Floats, Ints, kernel, vector_kernel
+from distvote.kernels.accelerate import kernel, vector_kernel
+from distvote.kernels.dtypes import Floats, Ints
 
 TOLERANCE = 1e-10
 _MAX_STEPS = 120

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from distvote.kernels.dtypes import Floats
 
 MAX_SWEEPS = 100_000
 TOLERANCE = 1e-10

@@ -15,8 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
+from distvote.kernels.dtypes import Floats, Ints
 
 _INTERLEAVED_DISTRICTS = 32
 

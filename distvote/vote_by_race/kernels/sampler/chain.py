@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from distvote.kernels.accelerate import Floats, kernel
+from distvote.kernels.accelerate import kernel
+from distvote.kernels.copying import copy_into
+from distvote.kernels.dtypes import Floats
 from distvote.vote_by_race.kernels.sampler import likelihood
 from distvote.vote_by_race.kernels.sampler.arrays import Draws, Model, State, Tuning, empty_draws
 from distvote.vote_by_race.kernels.sampler.gibbs import gibbs_step
@@ -57,17 +59,9 @@ def _run(
             tuning.step_size[0] = min(tuning.step_size[0] * adjustment, _LARGEST_STEP)
             draws.acceptance_rate[draw] += acceptance / thin
             draws.n_steps[draw] += steps
-        _keep(rows, draws.coefficients[draw])
-        _keep(state.area_sum, draws.area_sum[draw])
-        _keep(state.area_factor, draws.factor[draw, :-1])
-        _keep(factor, draws.factor[draw, -1])
-        _keep(state.fixed, draws.fixed[draw])
+        copy_into(draws.coefficients[draw], rows)
+        copy_into(draws.area_sum[draw], state.area_sum)
+        copy_into(draws.factor[draw, :-1], state.area_factor)
+        copy_into(draws.factor[draw, -1], factor)
+        copy_into(draws.fixed[draw], state.fixed)
         draws.spline_scale[draw] = abs(state.spline_scale[0])
-
-
-@kernel
-def _keep(values: Floats, into: np.ndarray) -> None:
-    """`into[...] = values`, which takes numba seconds to compile."""
-    source, target = values.ravel(), into.ravel()
-    for at in range(len(source)):
-        target[at] = source[at]

@@ -10,7 +10,8 @@ Areas lie along the last axis, so that those operations vectorise.
 import numpy as np
 
 from distvote.kernels import elementary
-from distvote.kernels.accelerate import Floats, kernel, vector_kernel
+from distvote.kernels.accelerate import kernel, vector_kernel
+from distvote.kernels.dtypes import Floats
 from distvote.kernels.slice import slice_step_within
 
 # The row moves in the plane of its own direction and a random one. With s₁ and s₂ the other rows'

@@ -6,7 +6,8 @@ Scales can then be drawn with their effects integrated out, and the effects afte
 
 import numpy as np
 
-from distvote.kernels.accelerate import Floats, kernel
+from distvote.kernels.accelerate import kernel
+from distvote.kernels.dtypes import Floats
 from distvote.kernels.slice import slice_step_within
 from distvote.vote_by_race.kernels.sampler import likelihood, tree
 from distvote.vote_by_race.kernels.sampler.arrays import Model, State

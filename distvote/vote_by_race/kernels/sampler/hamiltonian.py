@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distvote.kernels.accelerate import Floats, kernel, vector_kernel
+from distvote.kernels.accelerate import kernel, vector_kernel
+from distvote.kernels.dtypes import Floats
 from distvote.vote_by_race.kernels.sampler import likelihood, tree
 from distvote.vote_by_race.kernels.sampler.arrays import Model, State, Tuning
 

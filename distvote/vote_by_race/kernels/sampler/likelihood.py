@@ -3,7 +3,8 @@
 import numpy as np
 
 from distvote.kernels import elementary
-from distvote.kernels.accelerate import Floats, Ints, kernel, vector_kernel
+from distvote.kernels.accelerate import kernel, vector_kernel
+from distvote.kernels.dtypes import Floats, Ints
 from distvote.vote_by_race.kernels.sampler.arrays import Cells, Model
 
 

@@ -9,7 +9,8 @@ no inner loop, so the arithmetic vectorises.
 import numpy as np
 
 from distvote.kernels import elementary
-from distvote.kernels.accelerate import Floats, kernel, vector_kernel
+from distvote.kernels.accelerate import kernel, vector_kernel
+from distvote.kernels.dtypes import Floats
 
 _SERIES_SWITCH = 4.0  # Either series is exact to double precision here.
 

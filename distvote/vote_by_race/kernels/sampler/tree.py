@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distvote.kernels.accelerate import Floats, Ints, kernel, vector_kernel
+from distvote.kernels.accelerate import kernel, vector_kernel
+from distvote.kernels.dtypes import Floats, Ints
 
 Index = int | np.int64
 """Constants are passed as `np.int64`, since numba compiles a kernel anew for each plain literal."""

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from distvote.kernels.accelerate import Floats
+from distvote.kernels.dtypes import Floats
 from distvote.vote_by_race.kernels.sampler import chain, hamiltonian, likelihood
 from distvote.vote_by_race.kernels.sampler.arrays import Model, State, Tuning
 

@@ -1,0 +1,7 @@
+"""The types of kernels' arrays. This module does not import numba."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
