@@ -13,7 +13,8 @@ import typer
 from distributed import Security
 
 from distvote.commands.exits import run_app
-from distvote.commands.main import JobFile, Overrides, run
+from distvote.commands.main import run
+from distvote.commands.options import JobFile, Overrides, Refit
 from distvote.errors import InputError
 from distvote.runner.cluster import remote_client
 
@@ -31,7 +32,7 @@ def submit(
     tls_cert: File = None,
     tls_key: File = None,
     overrides: Overrides = None,
-    refit: Annotated[bool, typer.Option("--refit", help="Allow discarding draws.")] = False,
+    refit: Refit = False,
 ) -> None:
     if scheduler_file is not None:
         try:

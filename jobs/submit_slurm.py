@@ -18,7 +18,8 @@ from dask_jobqueue import SLURMCluster
 from distributed import Client
 
 from distvote.commands.exits import run_app
-from distvote.commands.main import JobFile, Overrides, run
+from distvote.commands.main import run
+from distvote.commands.options import JobFile, Overrides, Refit
 from distvote.errors import InputError
 from distvote.runner.cluster import WORKER_ENVIRONMENT
 
@@ -39,7 +40,7 @@ def submit(
     interface: Annotated[str | None, typer.Option(help="The network, such as ib0.")] = None,
     logs: Annotated[Path, typer.Option(help="A folder that the nodes share.")] = Path("slurm-logs"),
     overrides: Overrides = None,
-    refit: Annotated[bool, typer.Option("--refit", help="Allow discarding draws.")] = False,
+    refit: Refit = False,
 ) -> None:
     os.environ.update(WORKER_ENVIRONMENT)  # sbatch hands the environment on.
     try:

@@ -1,14 +1,15 @@
 """The `daskjob` command: a job file as manifests for the Dask operator."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from distvote.commands.options import JobFile, Overrides, Refit
+
 
 def daskjob(
-    job: Annotated[Path, typer.Argument(metavar="JOB", help="A TOML job file.")],
+    job: JobFile,
     image: Annotated[str, typer.Option(help="An image built from deploy/Dockerfile.")],
     store: Annotated[
         str | None, typer.Option(metavar="URL", help="Where results go, such as s3://bucket/name.")
@@ -24,11 +25,8 @@ def daskjob(
     cores: Annotated[int, typer.Option(min=1, help="Of each worker.")] = 1,
     memory: Annotated[str, typer.Option(help="Of each worker.")] = "2GiB",
     runner_memory: Annotated[str, typer.Option(help="Of the pod that reads the inputs.")] = "4GiB",
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Override one key of the job."),
-    ] = None,
-    refit: Annotated[bool, typer.Option("--refit", help="Allow discarding draws.")] = False,
+    overrides: Overrides = None,
+    refit: Refit = False,
 ) -> None:
     """Print the Kubernetes manifests that run a job, for `kubectl apply`."""
     import yaml

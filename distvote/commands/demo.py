@@ -24,7 +24,7 @@ def run_demo(kind_name: str, folder: Path, workers: int | None) -> None:
             f"Cannot write in {folder}: {error.strerror}.", "Choose another."
         ) from error
     job = kind.write_demo(folder)
-    print(f"Simulated inputs: {job}. A first run also compiles the sampler.", file=sys.stderr)
+    print(f"Simulated inputs: {job}", file=sys.stderr)
     store = folder / "results.zarr"
     results = api.run(job, store=store, workers=workers, refit=True)
     print(kind.score_demo(results, folder).to_string(index=False, float_format="%.3f"))

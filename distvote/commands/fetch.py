@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from distvote.commands.options import split_names
+
 app = typer.Typer(help="Download public data.", no_args_is_help=True, rich_markup_mode=None)
 
 Output = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="Where files go.")]
@@ -31,12 +33,11 @@ def acs(
     """Census tables of race, education and citizens. Needs a key in CENSUS_API_KEY."""
     from distvote.fetch import fetch_acs
 
-    states = [name for names in state or [] for name in names.split(",")]
     paths = fetch_acs(
         year,
         output,
         geography=geography,
-        states=states,
+        states=split_names(*state or []),
         span=span,
         refresh=refresh,
         overwrite=overwrite,

@@ -4,12 +4,11 @@ from importlib.resources import files
 from pathlib import Path
 
 from distvote.errors import InputError
-from distvote.jobs.kind import KIND_NAMES
+from distvote.jobs.kind import check_kind
 
 
 def write_job(kind: str, path: Path) -> None:
-    if kind not in KIND_NAMES:
-        raise InputError(f"Unknown kind of job: {kind!r}.", f"Use one of {', '.join(KIND_NAMES)}.")
+    check_kind(kind)
     template = (files("distvote.commands") / "templates" / f"{kind}.toml").read_bytes()
     try:
         with path.open("xb") as job:

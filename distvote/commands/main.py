@@ -12,7 +12,18 @@ from distvote.commands.change import change
 from distvote.commands.compare import compare
 from distvote.commands.daskjob import daskjob
 from distvote.commands.exits import run_app
-from distvote.commands.options import By, Interval, Output, Where, parse_where, split_names
+from distvote.commands.options import (
+    By,
+    Interval,
+    JobFile,
+    Output,
+    Overrides,
+    Refit,
+    StoreUrl,
+    Where,
+    parse_where,
+    split_names,
+)
 from distvote.commands.report import report
 
 app = typer.Typer(
@@ -24,12 +35,6 @@ app = typer.Typer(
 )
 app.add_typer(fetch.app, name="fetch")
 
-JobFile = Annotated[Path, typer.Argument(metavar="JOB", help="A TOML job file.")]
-StoreUrl = Annotated[str, typer.Argument(metavar="STORE", help="A store's folder or URL.")]
-Overrides = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override one key of the job."),
-]
 Workers = Annotated[int | None, typer.Option(min=1, help="Local workers. Default: one per core.")]
 
 
@@ -99,7 +104,7 @@ def run(
     ] = None,
     workers: Workers = None,
     overrides: Overrides = None,
-    refit: Annotated[bool, typer.Option("--refit", help="Allow discarding draws.")] = False,
+    refit: Refit = False,
 ) -> None:
     """Run what is missing of a job, and print the store's address."""
     from distvote import api

@@ -7,6 +7,13 @@ import typer
 
 from distvote.errors import InputError
 
+JobFile = Annotated[Path, typer.Argument(metavar="JOB", help="A TOML job file.")]
+StoreUrl = Annotated[str, typer.Argument(metavar="STORE", help="A store's folder or URL.")]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override one key of the job."),
+]
+Refit = Annotated[bool, typer.Option("--refit", help="Allow discarding draws.")]
 By = Annotated[list[str] | None, typer.Option(help="What to group by, as in state,race.")]
 Where = Annotated[
     list[str] | None, typer.Option(metavar="NAME=A,B", help="Keep only these labels.")

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from distvote.commands.options import Interval
+from distvote.commands.options import Interval, StoreUrl
 
 
 def report(
-    store: Annotated[str, typer.Argument(metavar="STORE", help="A store's folder or URL.")],
+    store: StoreUrl,
     output: Annotated[
         Path | None,
         typer.Option(

@@ -10,11 +10,12 @@ import pandas as pd
 
 from distvote.errors import InputError, RunError
 from distvote.fetch.acs_tables import build_tables, variables_needed
-from distvote.fetch.download import Downloads, Refusal, say
+from distvote.fetch.download import Downloads, Refusal
 from distvote.fetch.saving import Folder, reporting_disk_errors, save
 from distvote.readers.districts import election_year, parse_state, read_districts
 from distvote.readers.states import STATES
 from distvote.readers.table import read_table
+from distvote.runner.progress import say
 
 SERVER = "https://api.census.gov"
 KEY_VARIABLE = "CENSUS_API_KEY"

@@ -9,11 +9,12 @@ from typing import Any
 import pandas as pd
 
 from distvote.errors import InputError, RunError
-from distvote.fetch.download import Checksum, Downloads, Refusal, say
+from distvote.fetch.download import Checksum, Downloads, Refusal
 from distvote.fetch.saving import Folder, reporting_disk_errors, save
 from distvote.readers import mit
 from distvote.readers.spelling import listing
 from distvote.readers.table import read_table
+from distvote.runner.progress import say
 
 SERVER = "https://dataverse.harvard.edu"
 _CUMULATIVE_CES = "10.7910/DVN/II2DB6"

@@ -5,7 +5,6 @@ import json
 import logging
 import os
 import re
-import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -23,6 +22,7 @@ from rich.console import Console
 from distvote.errors import RunError
 from distvote.readers.formats import display_name
 from distvote.readers.limits import check_size
+from distvote.runner.progress import say
 
 RETRY_PAUSES = (1.0, 4.0, 10.0)
 TIMEOUT_SECONDS = 120
@@ -122,10 +122,6 @@ class Downloads:
         if fetched not in self._dates_said:
             self._dates_said.add(fetched)
             say(f"Using what was fetched on {fetched}. --refresh asks the publisher again.")
-
-
-def say(message: str) -> None:
-    print(message, file=sys.stderr)
 
 
 def _get(url: str, query: Mapping[str, str], **options: Any) -> requests.Response:

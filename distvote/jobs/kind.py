@@ -65,9 +65,13 @@ class Kind(Generic[Spec, Data]):
     """Adds lazy, derived groups to an opened store."""
 
 
-def load_kind(name: object) -> Kind[Any, Any]:
-    """Import one kind of job, and none of the others."""
+def check_kind(name: object) -> None:
     if name not in KIND_NAMES:
         raise InputError(f"Unknown kind of job: {name!r}.", f"Use one of {', '.join(KIND_NAMES)}.")
+
+
+def load_kind(name: object) -> Kind[Any, Any]:
+    """Import one kind of job, and none of the others."""
+    check_kind(name)
     kind: Kind[Any, Any] = import_module(f"distvote.{str(name).replace('-', '_')}.job.kind").KIND
     return kind

@@ -36,7 +36,7 @@ def load_job(source: JobSource, overrides: Mapping[str, Any] | None = None) -> J
         path = Path(source)
         label, name, folder, keys = str(path), path.stem, path.absolute().parent, _read_toml(path)
     for key, value in (overrides or {}).items():
-        keys = _with_key(keys, re.split(r"\.|\[", key.replace("]", "")), value, key)
+        keys = _with_key(keys, _dotted(key).split("."), value, key)
     if "kind" not in keys:
         raise InputError(f"{label} has no `kind`.", f"Set it to one of {', '.join(KIND_NAMES)}.")
     kind = load_kind(keys["kind"])
@@ -52,9 +52,14 @@ def parse_override(assignment: str) -> tuple[str, Any]:
     if not equals:
         raise InputError(f"Cannot read --set {assignment}.", "Write KEY=VALUE, as in seed=7.")
     try:
-        return key.strip(), tomllib.loads(f"value = {text}")["value"]
+        return _dotted(key), tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):
-        return key.strip(), text
+        return _dotted(key), text
+
+
+def _dotted(key: str) -> str:
+    """`targets[0].se`, as messages write it, is `targets.0.se`."""
+    return re.sub(r"\[(\d+)\]", r".\1", key.strip())
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -4,7 +4,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import pandas as pd
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, ValidationInfo
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    StringConstraints,
+    ValidationInfo,
+)
 
 from distvote.inference.rounds import MAX_CHAINS, MAX_DRAWS, Sampling
 
@@ -25,6 +34,9 @@ Source = Annotated[
     PlainSerializer(lambda source: source if isinstance(source, str) else "(DataFrame)"),
 ]
 """A path relative to the job file, a URL or, from Python, a DataFrame."""
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+ONE_OR_MORE = BeforeValidator(lambda given: given if isinstance(given, list | tuple) else [given])
+"""Lets a lone value stand for a list of one."""
 
 
 class Section(BaseModel):

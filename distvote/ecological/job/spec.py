@@ -2,24 +2,19 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import Field, model_validator
 
 from distvote.ecological.methods.precincts import MAX_CHOICES, MAX_GROUPS
 from distvote.ecological.methods.rxc import PRIOR_RATE, PRIOR_SHAPE
 from distvote.ecological.methods.simple import HOMOGENEOUS_SHARE
 from distvote.errors import InputError
-from distvote.jobs.spec import JobSpec, Section, Source
+from distvote.jobs.spec import ONE_OR_MORE, JobSpec, Name, Section, Source
 from distvote.readers.districts import Geography
 from distvote.readers.spelling import fold
 
 MAX_CONTESTS = 200
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Columns = Annotated[
-    list[Name],
-    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
-    Field(min_length=1),
-]
+Columns = Annotated[list[Name], ONE_OR_MORE, Field(min_length=1)]
 """One column, or several."""
 
 

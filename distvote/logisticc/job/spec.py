@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import Field, model_validator
 
 from distvote.errors import InputError
-from distvote.jobs.spec import JobSpec, Section, Source
+from distvote.jobs.spec import ONE_OR_MORE, JobSpec, Name, Section, Source
 from distvote.logisticc.methods.elections import FIRST_YEAR, LAST_YEAR
 from distvote.logisticc.methods.refits import DEFAULT_WINDOW
 from distvote.logisticc.methods.variants import Variant, find_variant
@@ -15,9 +15,7 @@ from distvote.readers.districts import Geography
 MAX_COVARIATES = 30
 MAX_WINDOW = 12
 
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Year = Annotated[int, Field(ge=FIRST_YEAR, le=LAST_YEAR)]
-_ONE_OR_MORE = BeforeValidator(lambda given: [given] if isinstance(given, str | int) else given)
 
 
 class ElectionsSection(Section):
@@ -39,9 +37,9 @@ class NormalPrior(Section):
 
 
 class ModelSection(Section):
-    covariates: Annotated[list[Name], _ONE_OR_MORE] = Field(default=[], max_length=MAX_COVARIATES)
+    covariates: Annotated[list[Name], ONE_OR_MORE] = Field(default=[], max_length=MAX_COVARIATES)
     """Numeric columns of the table, added to every variant."""
-    varying: Annotated[list[Name], _ONE_OR_MORE] = Field(default=[])
+    varying: Annotated[list[Name], ONE_OR_MORE] = Field(default=[])
     """Those of `covariates` whose coefficients vary by year, in variants with year effects."""
     priors: dict[Name, NormalPrior] = Field(default={})
     """Coefficients' priors on the logit scale, by covariate."""
@@ -57,7 +55,7 @@ class NationalVoteSection(Section):
 
 
 class ForecastSection(Section):
-    years: Annotated[list[Year], _ONE_OR_MORE] = Field(min_length=1)
+    years: Annotated[list[Year], ONE_OR_MORE] = Field(min_length=1)
     """Each is forecast from earlier elections alone, in place of a held-out forecast."""
     window: int = Field(DEFAULT_WINDOW, ge=2, le=MAX_WINDOW)
     """How many of those elections are fitted."""
@@ -71,7 +69,7 @@ class LogisticcSpec(JobSpec):
     """What the districts are. `custom` keeps their labels as they are."""
     years: tuple[Year, Year] | None = None
     """The first and last election to fit and forecast. Earlier rows supply lags and history."""
-    variants: Annotated[list[Name], _ONE_OR_MORE] = Field(["default"], min_length=1)
+    variants: Annotated[list[Name], ONE_OR_MORE] = Field(["default"], min_length=1)
     """The versions of the model to fit."""
     elections: ElectionsSection
     """Past returns, and the candidates of any year to forecast."""

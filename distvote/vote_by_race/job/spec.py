@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from distvote.jobs.spec import JobSpec, Section, Source
+from distvote.jobs.spec import ONE_OR_MORE, JobSpec, Section, Source
 from distvote.readers.categories import DEFAULT_LABELS, LABELS_WITH_ASIAN, Variable, age_range
 from distvote.readers.districts import Geography
 from distvote.readers.spelling import as_text, fold, listing
@@ -20,18 +20,14 @@ RESERVED_NAMES = frozenset(
 LEGISLATIVE_LEVELS = ("state", "division", "region")
 
 
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
 def _spelled(value: Any) -> Any:
     return as_text(value) if isinstance(value, int | float) else value
 
 
 Label = Annotated[str, BeforeValidator(_spelled), StringConstraints(strip_whitespace=True)]
-Labels = Annotated[tuple[Label, ...], BeforeValidator(_listed), Field(min_length=1)]
+Labels = Annotated[tuple[Label, ...], ONE_OR_MORE, Field(min_length=1)]
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]*$")]
-Files = Annotated[tuple[Source, ...], BeforeValidator(_listed), Field(min_length=1)]
+Files = Annotated[tuple[Source, ...], ONE_OR_MORE, Field(min_length=1)]
 Year = Annotated[int, Field(ge=1788, le=2200)]
 
 
@@ -74,7 +70,7 @@ class SurveySection(Section):
 class PopulationSection(Section):
     joint: Files
     """Adults by district and some cell variables. It defines the districts. A list is averaged."""
-    margins: Annotated[tuple[Files, ...], BeforeValidator(_listed)] = ()
+    margins: Annotated[tuple[Files, ...], ONE_OR_MORE] = ()
     """One table for each other cell variable. A list within the list is averaged."""
     overlap: Literal["hispanic"] | None = None
     """`hispanic` if the race table counts Hispanic adults under their race as well."""
@@ -122,7 +118,7 @@ class TargetSection(Section):
     """The column of shares."""
     se: Annotated[float, Field(ge=0, lt=0.5, strict=True)] | str
     """Their standard error, as a proportion: a number or a column. 0 makes the targets exact."""
-    by: Annotated[tuple[str, ...], BeforeValidator(_listed)] | None = None
+    by: Annotated[tuple[str, ...], ONE_OR_MORE] | None = None
     """The cell variables and levels that define a group. The default is all that the table has."""
 
 
