@@ -10,6 +10,7 @@ import pytest
 from distvote.jobs.kind import KIND_NAMES
 from tests.helpers import unavailable
 
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
 FINDS_ITS_FILES = """
 from distvote.resources import resource
@@ -17,6 +18,11 @@ from distvote.store.schema import load_schema
 assert "estimates" in load_schema("vote-by-race")
 print(resource("stan/vote_model.stan").resolve(strict=True))
 print(resource("stan/logisticc.stan").resolve(strict=True))
+"""
+WRITES_REPORTS = """
+import pathlib, sys, distvote
+for store in sys.argv[1:]:
+    distvote.report(store, pathlib.Path(store).stem + ".html")
 """
 
 
@@ -38,7 +44,7 @@ def python(request, tmp_path):
         source = f"git+{ROOT.as_uri()}"
     else:
         unavailable("this is no git checkout")
-    run(*pip, "install", *offline, "--target", tmp_path / "installed", source)
+    run(*pip, "install", *offline, "--no-compile", "--target", tmp_path / "installed", source)
     (tmp_path / "empty").mkdir()
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "installed")}
     return lambda *line: run(sys.executable, *line, cwd=tmp_path / "empty", env=environment)
@@ -48,16 +54,10 @@ def test_it_finds_its_schema_stan_programs_and_templates(python, tmp_path):
     programs = python("-c", FINDS_ITS_FILES).splitlines()
     assert [Path(path).is_relative_to(tmp_path.resolve()) for path in programs] == [True, True]
     python("-m", "distvote", "init", "ecological", "job.toml")
-    for kind in KIND_NAMES:
-        python(
-            "-m",
-            "distvote",
-            "report",
-            ROOT / "storage" / "v1" / f"{kind}.zarr",
-            "--output",
-            "report.html",
-        )
-        assert "<svg" in (tmp_path / "empty" / "report.html").read_text("utf-8")
+    stores = [ROOT / "storage" / "v1" / f"{kind}.zarr" for kind in KIND_NAMES]
+    python("-c", WRITES_REPORTS, *stores)
+    for store in stores:
+        assert "<svg" in (tmp_path / "empty" / f"{store.stem}.html").read_text("utf-8")
 
 
 @pytest.mark.long

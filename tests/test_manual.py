@@ -17,6 +17,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNABLE = [page for page in PAGES if re.match("README|tutorial|queries", page.name)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.stem)
 def test_the_commands_and_code_run(page, tmp_path):
     text, folder = page.read_text("utf-8"), tmp_path / "clone"

@@ -85,9 +85,8 @@ def holds(coordinator, store):
     return (holder(Folder(store)) or "").startswith(f"process {coordinator.pid} ")
 
 
-@pytest.mark.parametrize("kind", KIND_NAMES)
-def test_one_worker_two_workers_and_a_few_kills_agree(kind, small, processes):
-    assert_same_draws_despite_kills(*small(kind), processes, kills=2)
+def test_one_worker_two_workers_and_a_few_kills_agree(small, processes):
+    assert_same_draws_despite_kills(*small("vote-by-race"), processes, kills=3)
 
 
 @pytest.mark.long

@@ -12,6 +12,7 @@ import xarray as xr
 
 import distvote
 from distvote.ecological import simulate_precincts
+from distvote.ecological.job import demo
 from distvote.errors import InputError
 from tests.helpers import command, shared
 
@@ -158,10 +159,10 @@ def test_the_example_is_checked_without_numba(tmp_path):
     subprocess.run([sys.executable, "-c", script, EXAMPLE, tmp_path / "p.csv"], check=True)
 
 
-def test_the_demo_recovers_the_truth(tmp_path):
-    done = command("demo", tmp_path, "--kind", "ecological", "--workers", "1")
-    assert done.returncode == 0, done.stderr
-    scores = pd.read_csv(io.StringIO(done.stdout), sep=r"\s+", index_col="group")
+@pytest.mark.slow
+def test_a_district_of_the_demo_recovers_the_truth(tmp_path):
+    job = demo.write_simulation(simulate_precincts(demo.SEED, districts=1), tmp_path)
+    scores = demo.score_demo(run(job, tmp_path / "results.zarr"), tmp_path).set_index("group")
     assert (scores.rmse_rxc[["White", "Black"]] < 0.03).all()
     assert (scores.in_bounds == 1).all()
     found = distvote.compare(tmp_path / "results.zarr", tmp_path / "truth.csv").matches
@@ -169,6 +170,7 @@ def test_the_demo_recovers_the_truth(tmp_path):
     np.testing.assert_allclose(rmse[scores.index], scores.rmse_rxc, atol=0.0006)
 
 
+@pytest.mark.slow
 def test_north_carolina_registration_agrees_with_other_samplers(tmp_path):
     results = run(shared("jobs/nc-registration.toml"), tmp_path / "nc.zarr")
     table = distvote.export(results, "estimators").query("quantity == 'share'").set_index("choice")

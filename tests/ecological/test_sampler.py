@@ -47,6 +47,7 @@ def calibration_p_values(replicates, groups, choices, precincts, size, shape, ra
     ("groups", "choices", "precincts", "size", "shape", "rate"),
     [(2, 2, 10, 20, 4, 2), (3, 3, 20, 500, 4, 2), (3, 4, 12, 300, 2, 3)],
 )
+@pytest.mark.slow
 def test_simulation_based_calibration(groups, choices, precincts, size, shape, rate):
     p_values = calibration_p_values(200, groups, choices, precincts, size, shape, rate)
     assert p_values.min() > 0.01 / len(p_values)

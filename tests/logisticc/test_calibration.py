@@ -122,6 +122,7 @@ def passes(ranks):
 
 @pytest.mark.parametrize("setting", SETTINGS)
 @pytest.mark.parametrize("simulations", [250, pytest.param(4000, marks=pytest.mark.long)])
+@pytest.mark.slow
 def test_ranks_are_uniform(setting, simulations):
     assert passes(calibration_ranks(simulations, 1, **SETTINGS[setting]))
 

@@ -91,6 +91,7 @@ def real(name, geography):
     return clean_elections(pd.read_csv(shared(f"data/house/{name}.csv")), geography)
 
 
+@pytest.mark.slow
 def test_engines_agree_on_a_michigan_fold():
     elections = real("michigan_lower", "state-lower")
     refit = held_out(elections, 1988)
@@ -101,6 +102,7 @@ def test_engines_agree_on_a_michigan_fold():
 
 
 @pytest.mark.parametrize("variant", ["default", "normal"])
+@pytest.mark.slow
 def test_engines_agree_on_other_switches(elections, variant):
     assert_engines_agree(elections, held_out(elections, 2020), variant, 300)
 
@@ -112,6 +114,7 @@ def test_engines_agree_on_a_house_fold(variant):
     assert_engines_agree(elections, held_out(elections, 2016), variant, 1000)
 
 
+@pytest.mark.slow
 def test_the_beta_regression_forecasts_like_the_logistic_normal():
     require_cmdstan()
     table = simulate_elections(40, range(2012, 2021, 2), seed=3).table

@@ -144,6 +144,7 @@ def test_check_does_not_import_numba(job):
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
+@pytest.mark.slow
 def test_the_demo_shows_the_normal_models_overconfidence(tmp_path):
     job = KIND.write_demo(tmp_path)
     results = run(job, overrides={"sampling": {"chains": 1, "draws": 200}})

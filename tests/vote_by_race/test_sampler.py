@@ -108,6 +108,7 @@ def checked_quantities(model, draws):
 
 
 @pytest.mark.parametrize("simulations", [200, pytest.param(4000, marks=pytest.mark.long)])
+@pytest.mark.slow
 def test_simulation_based_calibration(simulations):
     blank, rng, draws, ranks = small_model(), np.random.default_rng(3), 19, []
     for _ in range(simulations):
@@ -160,11 +161,13 @@ def assert_engines_agree(model, stan_draws):
 
 
 @pytest.mark.xdist_group("vote model in Stan")
+@pytest.mark.slow
 def test_native_and_stan_agree_on_a_small_model():
     assert_engines_agree(small_model(), stan_draws=1000)
 
 
 @pytest.mark.xdist_group("vote model in Stan")
+@pytest.mark.slow
 def test_native_and_stan_agree_on_georgia():
     job = load_job(shared("jobs/ga2016.toml"))
     assert_engines_agree(build_model(job.spec, job.kind.read(job.spec).data), stan_draws=300)
