@@ -103,7 +103,7 @@ def test_ecological_puts_intervals_beside_their_bounds(pages):
     page, results = Parsed(pages["ecological"]), distvote.open(FROZEN["ecological"])
     draws, bounds = (
         results["estimates"]["share_of_voters"].compute(),
-        results["bounds"].ds.compute(),
+        results["bounds"].to_dataset().compute(),
     )
     for district, contest, group, choice, estimate, ends, *_ in page.tables["Each estimator"][1:]:
         at = {"district": district, "contest": contest, "group": group, "choice": choice}

@@ -47,12 +47,24 @@ def test_new_york_check_values(tolerance, expected):
     np.testing.assert_allclose(found, expected, atol=0.006)
 
 
-def test_margins_hold_and_the_survey_brings_the_table_nearer_the_truth():
+def test_margins_hold():
     adults = synthesize(SURVEY, JOINT, [EDUCATION], TURNOUT)
     assert adults.name == "adults"
     assert adults.dims == ("district", "race", "educ", "age", "sex", "turnout")
     assert_margins_hold(adults)
-    assert distance(adults.sum("turnout"), TRUTH) < 0.6 * distance(JOINT * EDUCATION, TRUTH)
+
+
+def test_the_survey_brings_the_table_nearer_the_truth_than_independence():
+    # The gain varies widely between electorates, and NumPy's versions draw different ones.
+    ratios = []
+    for seed in range(1, 11):
+        electorate = simulate_electorate(seed, states=2, districts=6, respondents=20_000)
+        survey, joint, education, turnout = clean_tables(electorate)
+        adults = synthesize(survey, joint, [education], turnout).sum("turnout")
+        truth = electorate.truth.adults.drop_vars("state")
+        ratios.append(distance(adults, truth) / distance(joint * education, truth))
+    assert max(ratios) < 1
+    assert np.mean(ratios) < 0.6
 
 
 def test_race_can_be_added_to_a_detailed_education_table():
