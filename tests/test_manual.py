@@ -20,7 +20,9 @@ RUNNABLE = [page for page in PAGES if re.match("README|tutorial|queries", page.n
 @pytest.mark.slow
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.stem)
 def test_the_commands_and_code_run(page, tmp_path):
-    text, folder = page.read_text("utf-8"), tmp_path / "clone"
+    # The national job runs at full length among the long tests.
+    text = page.read_text("utf-8").replace("us2016.toml", "us2016.toml --set sampling.draws=20")
+    folder = tmp_path / "clone"
     shutil.copytree(ROOT / "jobs", folder / "jobs")
     if "../shared" in text:
         (tmp_path / "shared").symlink_to(shared(""))

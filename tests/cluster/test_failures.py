@@ -120,6 +120,7 @@ def test_a_scheduler_that_dies(small, processes, tmp_path):
     assert_rerun_completes(job, store, expected)
 
 
+@pytest.mark.long
 def test_new_targets_recalibrate_and_a_new_seed_takes_refit(tmp_path):
     job, store = write_small_job("vote-by-race", tmp_path), tmp_path / "results.zarr"
     options = {"store": store, "workers": 1, "progress": False}

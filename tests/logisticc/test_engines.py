@@ -92,6 +92,7 @@ def real(name, geography):
 
 
 @pytest.mark.slow
+@pytest.mark.xdist_group("LogisTiCC in Stan")
 def test_engines_agree_on_a_michigan_fold():
     elections = real("michigan_lower", "state-lower")
     refit = held_out(elections, 1988)
@@ -103,6 +104,7 @@ def test_engines_agree_on_a_michigan_fold():
 
 @pytest.mark.parametrize("variant", ["default", "normal"])
 @pytest.mark.slow
+@pytest.mark.xdist_group("LogisTiCC in Stan")
 def test_engines_agree_on_other_switches(elections, variant):
     assert_engines_agree(elections, held_out(elections, 2020), variant, 300)
 
@@ -114,7 +116,7 @@ def test_engines_agree_on_a_house_fold(variant):
     assert_engines_agree(elections, held_out(elections, 2016), variant, 1000)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_beta_regression_forecasts_like_the_logistic_normal():
     require_cmdstan()
     table = simulate_elections(40, range(2012, 2021, 2), seed=3).table

@@ -219,6 +219,7 @@ def same_share(ours, theirs):
 
 
 @pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.slow
 def test_the_published_files_match_an_independent_panel(release):
     ours = published(release)
     panel = pd.read_csv(shared("data/house/panel.csv"), index_col=SEAT)
@@ -229,6 +230,7 @@ def test_the_published_files_match_an_independent_panel(release):
     assert (later == panel.incumbent.loc[later.index]).mean() >= 0.97
 
 
+@pytest.mark.slow
 def test_the_two_releases_agree_but_for_corrections():
     assert same_share(*map(published, RELEASES)).mean() >= 0.998
 

@@ -69,6 +69,7 @@ def test_no_share_has_an_infinite_logit():
     assert seats.dem_share.isna().all()
 
 
+@pytest.mark.slow
 def test_the_published_house_file_is_a_jobs_table(tmp_path):
     published = shared("data/house/1976-2024-house.tab.gz")
     inputs = cleaned({"kind": "logisticc", "elections": {"path": published}})

@@ -220,8 +220,11 @@ def test_the_prior_predictive_check_widens_with_the_prior(folder, tmp_path):
     assert spreads[1] > 2.5 * spreads[0]
 
 
-@pytest.mark.parametrize("name", ["ny2018", "ga2016"])
-def test_the_one_state_jobs_run_unchanged(name, tmp_path):
+@pytest.mark.parametrize(
+    "name", ["ny2018", "ga2016", pytest.param("us2016", marks=pytest.mark.long)]
+)
+@pytest.mark.slow
+def test_the_real_jobs_run_unchanged(name, tmp_path):
     results = distvote.run(shared(f"jobs/{name}.toml"), store=tmp_path / "store", progress=False)
     assert distvote.status(tmp_path / "store").convergence["vote model"].converged
     assert abs(vbr.share(results, "district") - results["constant_data/result"]).max() < 1e-8

@@ -20,7 +20,7 @@ _KEYS = ["contest", "district", "group", "choice"]
 
 
 def write_demo(folder: Path) -> Path:
-    return write_simulation(simulate_precincts(SEED), folder)
+    return write_simulation(simulate_precincts(SEED, districts=2), folder)
 
 
 def write_simulation(returns: PrecinctReturns, folder: Path) -> Path:
