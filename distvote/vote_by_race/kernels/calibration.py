@@ -5,8 +5,9 @@ The equations, expected votes = known votes, are the gradient of a convex functi
 method solves them. The districts' block of its Hessian is diagonal and is eliminated. Conjugate
 gradients solve what remains, so the work grows only linearly with the number of targets.
 
-Cells that belong to the same group and targets form a class. A shift multiplies a class's odds,
-so the pass over all cells takes no exponential. Districts lie last, so that it vectorises.
+Cells that belong to the same group and targets form a class. A cell's odds are the product of its
+two patterns' odds and its class's shift, so the pass over all cells takes no exponential. Districts
+lie last, so that it vectorises.
 """
 
 from typing import NamedTuple
@@ -22,11 +23,16 @@ TOLERANCE = 1e-10
 _MAX_STEPS = 120
 # The logistic's curvature changes by at most a factor e within one logit, so such a step descends.
 _LONGEST_STEP = 1.0
+# Below this step the votes move in a straight line, to a twentieth of the tolerance.
+_LINEAR_STEP = 1e-5
 _RIDGE = 1e-13
 
 
 class Electorate(NamedTuple):
     weights: Floats  # (cell, district)
+    patterns: Floats  # (pattern, predictor)
+    first_pattern: Ints  # of each cell
+    second_pattern: Ints
     cell_class: Ints
     class_group: Ints
     target_of: Ints  # (table, class, district); the number of targets stands for none
@@ -46,7 +52,7 @@ class Solution(NamedTuple):
 
 
 def solve_draws(
-    electorate: Electorate, design: Floats, coefficients: np.ndarray, carried: Floats, goals: Floats
+    electorate: Electorate, coefficients: np.ndarray, carried: Floats, goals: Floats
 ) -> Solution:
     """Calibrate `coefficients` (draw, district, predictor) to the shares `goals` (draw, target).
 
@@ -60,9 +66,9 @@ def solve_draws(
         np.zeros((draws, len(electorate.target_of))),
         np.zeros(draws, bool),
     )
-    design, carried, goals = (np.array(a, float, order="C") for a in (design, carried, goals))
+    carried, goals = (np.array(a, float, order="C") for a in (carried, goals))
     for draw in range(draws):
-        logits = design @ coefficients[draw].T.astype(float)
+        logits = electorate.patterns @ coefficients[draw].T.astype(float)
         _solve_draw(electorate, logits, carried[draw], goals[draw], solution, draw)
     return solution
 
@@ -113,10 +119,11 @@ def _expected_votes(
         flat[at] = elementary.exp(flat[at])
     into.fill(0.0)
     for cell, kind in enumerate(electorate.cell_class):
-        own, weights, factor = odds[cell], electorate.weights[cell], factors[kind]
+        first, second = odds[electorate.first_pattern[cell]], odds[electorate.second_pattern[cell]]
+        weights, factor = electorate.weights[cell], factors[kind]
         votes, curvature = into[0, kind], into[1, kind]
-        for district in range(len(own)):
-            against = 1 / (1 + own[district] * factor[district])
+        for district in range(len(weights)):
+            against = 1 / (1 + first[district] * second[district] * factor[district])
             in_favour = weights[district] * (1 - against)
             votes[district] += in_favour
             curvature[district] += in_favour * against
@@ -154,12 +161,16 @@ def _newton(
         target_step = np.zeros(len(target_shift))
         if len(goals):
             _joint_step(electorate, curvature, inverse, target_miss, district_step, target_step)
-        longest = _LONGEST_STEP
+        longest = 0.0
         for change in _by_class(target_of, district_step, target_step).ravel():
             longest = max(longest, abs(change))
-        _add(district_shift, _LONGEST_STEP / longest, district_step)
-        _add(target_shift, _LONGEST_STEP / longest, target_step)
-        _expected_votes(electorate, odds, district_shift, target_shift, moments)
+        _add(district_shift, min(1.0, _LONGEST_STEP / longest), district_step)
+        _add(target_shift, min(1.0, _LONGEST_STEP / longest), target_step)
+        if longest < _LINEAR_STEP:
+            moved = _votes_moved(target_of, curvature, district_step, target_step)
+            _add(votes.ravel(), 1.0, moved.ravel())
+        else:
+            _expected_votes(electorate, odds, district_shift, target_shift, moments)
     return False
 
 
@@ -221,10 +232,12 @@ def _by_class(target_of: Ints, district_shift: Floats, target_shift: Floats) -> 
     """The whole shift of each class in each district."""
     total = np.zeros(target_of.shape[1:])
     for kind in range(len(total)):
-        _add(total[kind], 1.0, district_shift)
+        own = total[kind]
+        _add(own, 1.0, district_shift)
         for table in range(len(target_of)):
-            for district in range(len(district_shift)):
-                total[kind, district] += target_shift[target_of[table, kind, district]]
+            targets = target_of[table, kind]
+            for district in range(len(own)):
+                own[district] += target_shift[np.uint64(targets[district])]
     return total
 
 
@@ -241,9 +254,14 @@ def _by_target(target_of: Ints, values: Floats, count: int) -> Floats:
     """Sums of `values` (class, district) over each target, and last over none."""
     total, flat = np.zeros(count + 1), values.ravel()
     for table in range(len(target_of)):
-        targets = target_of[table].ravel()
+        # Neighbours mostly share a target, and a running sum does not wait on memory.
+        targets, current, running = target_of[table].ravel(), count, 0.0
         for at in range(len(flat)):
-            total[targets[at]] += flat[at]
+            if targets[at] != current:
+                total[current] += running
+                current, running = targets[at], 0.0
+            running += flat[at]
+        total[current] += running
     return total
 
 

@@ -7,6 +7,7 @@ from scipy.special import expit, logit
 
 from distvote.errors import InputError, RunError
 from distvote.vote_by_race.kernels.calibration import Electorate, Solution, solve_draws
+from distvote.vote_by_race.kernels.patterns import split_design
 from distvote.vote_by_race.methods.constraints import group_variable
 
 MAX_DISAGREEMENT = 0.1
@@ -21,7 +22,6 @@ class Solver:
     def __init__(self, known: xr.Dataset) -> None:
         self.known = known
         self.electorate = _electorate(known)
-        self.design = known["cell_design"].to_numpy().reshape(len(self.electorate.weights), -1)
         self.given, self.se = (
             known[name].to_numpy() if name in known else np.empty(0)
             for name in ("target_given", "target_se")
@@ -40,7 +40,7 @@ class Solver:
         """
         generators = [np.random.default_rng(seed) for seed in seeds if self.se.any()]
         used = self._draw_targets(generators, len(seeds))
-        solution = solve_draws(self.electorate, self.design, coefficients, carried, used)
+        solution = solve_draws(self.electorate, coefficients, carried, used)
         redraws = np.zeros(len(seeds), np.int64)
         while len(left := np.flatnonzero(~solution.solved)):
             if not generators:
@@ -54,9 +54,7 @@ class Solver:
                 )
             redraws[left] += 1
             used[left] = self._draw_targets([generators[draw] for draw in left], len(left))
-            again = solve_draws(
-                self.electorate, self.design, coefficients[left], carried[left], used[left]
-            )
+            again = solve_draws(self.electorate, coefficients[left], carried[left], used[left])
             for whole, part in zip(solution, again, strict=True):
                 whole[left] = part
         return solution, used, redraws
@@ -142,8 +140,8 @@ class Solver:
                 "Check that they are shares of the outcome's `yes` side, or remove a target.",
             )
         districts = len(self.electorate.district_weight)
-        flat, unshifted = np.zeros((1, districts, self.design.shape[1])), np.zeros((1, districts))
-        solution = solve_draws(self.electorate, self.design, flat, unshifted, used[None])
+        flat = np.zeros((1, districts, self.electorate.patterns.shape[1]))
+        solution = solve_draws(self.electorate, flat, np.zeros((1, districts)), used[None])
         if not solution.solved[0]:
             raise self._conflict(used, int(np.abs(solution.target_shift[0] * is_open).argmax()))
 
@@ -219,6 +217,7 @@ def _electorate(known: xr.Dataset) -> Electorate:
         target_weight += np.bincount(table.T.ravel(), weights.ravel(), count + 1)
     return Electorate(
         weights,
+        *split_design(np.array(known["cell_design"], float).reshape(len(weights), -1)),
         cell_class,
         group[first].astype(np.int64),
         np.array(target_of[..., first].transpose(0, 2, 1), np.int64, order="C"),

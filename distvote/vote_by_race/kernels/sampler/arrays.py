@@ -16,16 +16,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from distvote.kernels.dtypes import Floats, Ints
+from distvote.vote_by_race.kernels.patterns import split_design
 
 _INTERLEAVED_DISTRICTS = 32
 
 
 class Cells(NamedTuple):
-    """The (district, cell) pairs that have respondents.
-
-    Each row of the cell design is the sum of two rows of `patterns` (race × education and
-    age + sex, say). A logit is then two look-ups in the district × pattern table.
-    """
+    """The (district, cell) pairs that have respondents, by their two `patterns`."""
 
     patterns: Floats  # (pattern, column)
     district: NDArray[np.uint32]
@@ -82,7 +79,7 @@ class Draws(NamedTuple):
 
 def collapse_cells(design: Floats, trials: Floats, successes: Floats) -> Cells:
     """From the design (cell, column) and the counts (district, cell)."""
-    patterns, first, second = _split_design(design)
+    patterns, first, second = split_design(design)
     district, cell = np.nonzero(trials)
     # Neighbours then belong to different districts, so their sums do not wait on each other.
     order = np.lexsort((district, cell, district // _INTERLEAVED_DISTRICTS))
@@ -95,23 +92,6 @@ def collapse_cells(design: Floats, trials: Floats, successes: Floats) -> Cells:
         trials[district, cell].astype(float),
         successes[district, cell].astype(float),
     )
-
-
-def _split_design(design: Floats) -> tuple[Floats, Ints, Ints]:
-    """Cut the columns in two where the halves have the fewest distinct rows between them."""
-
-    def distinct_rows(columns: Floats) -> int:
-        return len({row.tobytes() for row in columns})
-
-    width = design.shape[1]
-    cut = min(
-        range(1, width + 1),
-        key=lambda at: distinct_rows(design[:, :at]) + distinct_rows(design[:, at:]),
-    )
-    left = np.arange(width) < cut
-    lefts, first = np.unique(design * left, axis=0, return_inverse=True)
-    rights, second = np.unique(design * ~left, axis=0, return_inverse=True)
-    return np.concatenate([lefts, rights]), first.ravel(), len(lefts) + second.ravel()
 
 
 def empty_draws(model: Model, count: int) -> Draws:
