@@ -7,7 +7,9 @@ replays the one-worker run's tasks, with their measured times and dependencies, 
 """
 
 import argparse
+import contextlib
 import heapq
+import io
 import logging
 import tempfile
 import time
@@ -116,7 +118,8 @@ def replay(stage, workers, overhead):
 
 
 def report(name, job, overhead):
-    run(job, 2, overrides={"sampling.warmup": 5, "sampling.draws": 10})  # Loads the kernels.
+    with contextlib.redirect_stderr(io.StringIO()):  # Too short to converge; it loads the kernels.
+        run(job, 2, overrides={"sampling.warmup": 5, "sampling.draws": 10})
     (one, stages), (two, _) = run(job, 1), run(job, 2)
     serial = one - sum(stage.elapsed for stage in stages)
     times = [seconds for stage in stages for seconds in stage.seconds.values()]
