@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from distvote.jobs.kind import KIND_NAMES
-from tests.helpers import unavailable
 
 pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
@@ -43,7 +42,7 @@ def python(request, tmp_path):
     elif (ROOT / ".git").exists():
         source = f"git+{ROOT.as_uri()}"
     else:
-        unavailable("this is no git checkout")
+        pytest.skip("this is no git checkout")
     run(*pip, "install", *offline, "--no-compile", "--target", tmp_path / "installed", source)
     (tmp_path / "empty").mkdir()
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "installed")}
