@@ -1,10 +1,11 @@
 """What the benchmarks share: timing, scoring by ArviZ, and the table that they print."""
 
+import io
 import os
 import threading
 import time
 import warnings
-from contextlib import suppress
+from contextlib import redirect_stderr, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,6 +47,11 @@ def timed(action):
     watcher.join()
     seconds.mebibytes = max([*samples, resident_mebibytes()])
     return result, seconds
+
+
+def quietly():
+    """Hides the messages of a run that is too short to converge on purpose."""
+    return redirect_stderr(io.StringIO())
 
 
 def print_ratio(title, ours, peer):

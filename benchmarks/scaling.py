@@ -7,9 +7,7 @@ replays the one-worker run's tasks, with their measured times and dependencies, 
 """
 
 import argparse
-import contextlib
 import heapq
-import io
 import logging
 import tempfile
 import time
@@ -20,7 +18,7 @@ from unittest import mock
 from distributed import Client, LocalCluster, get_task_stream
 
 import distvote
-from benchmarks.harness import timed
+from benchmarks.harness import quietly, timed
 from distvote.jobs.kind import load_kind
 from distvote.runner import coordinator
 from distvote.runner.dispatch import Task, run_tasks
@@ -118,7 +116,7 @@ def replay(stage, workers, overhead):
 
 
 def report(name, job, overhead):
-    with contextlib.redirect_stderr(io.StringIO()):  # Too short to converge; it loads the kernels.
+    with quietly():  # Loads the kernels.
         run(job, 2, overrides={"sampling.warmup": 5, "sampling.draws": 10})
     (one, stages), (two, _) = run(job, 1), run(job, 2)
     serial = one - sum(stage.elapsed for stage in stages)

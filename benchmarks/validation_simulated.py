@@ -4,8 +4,6 @@ python -m benchmarks.validation_simulated [--elections N] [--polls N]
 """
 
 import argparse
-import contextlib
-import io
 import tempfile
 from pathlib import Path
 
@@ -15,6 +13,7 @@ import xarray as xr
 from scipy.special import expit, logit
 
 import distvote
+from benchmarks.harness import quietly
 from distvote import vote_by_race
 from distvote.vote_by_race.job.demo import score, write_job
 from jobs.pollster import simulate as pollster
@@ -25,7 +24,7 @@ SHORT_CHAINS = {"sampling.chains": 2, "sampling.draws": 250}
 
 def run(job, folder):
     # Chains this short are enough for means and 80% intervals, and miss the bar for convergence.
-    with contextlib.redirect_stderr(io.StringIO()):
+    with quietly():
         return distvote.run(job, store=folder / "store", overrides=SHORT_CHAINS, progress=False)
 
 

@@ -6,8 +6,6 @@ The score is the smallest bulk ESS per second, with warm-up counted and compilat
 """
 
 import argparse
-import contextlib
-import io
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -17,7 +15,7 @@ import xarray as xr
 from threadpoolctl import threadpool_limits
 
 import distvote
-from benchmarks.harness import CORES, SHARED, Score, print_comparison, timed
+from benchmarks.harness import CORES, SHARED, Score, print_comparison, quietly, timed
 from distvote.inference.rounds import Round, Sampling
 from distvote.jobs.loading import load_job
 from distvote.vote_by_race import calibrate, simulate_electorate
@@ -71,7 +69,7 @@ def compare(case, folder):
     model = build_model(job.spec, data)
     # A run too short to use, which warms the caches and builds the population.
     quick = {"sampling.chains": 1, "sampling.draws": 4, "sampling.warmup": 2}
-    with contextlib.redirect_stderr(io.StringIO()):
+    with quietly():
         built = distvote.run(path, store=folder / "quick", overrides=overrides | quick)
     voters = built["constant_data"]["weight"].compute()
     fits = {"native": sample_native(model)}

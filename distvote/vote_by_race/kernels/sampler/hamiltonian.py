@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distvote.kernels.accelerate import kernel, vector_kernel
+from distvote.kernels.copying import copy_into
 from distvote.kernels.dtypes import Floats
 from distvote.vote_by_race.kernels.sampler import likelihood, tree
 from distvote.vote_by_race.kernels.sampler.arrays import Model, State, Tuning
@@ -156,18 +157,11 @@ def _factor_gradient(by_factor: Floats, scale_sd: float, position: Parts, gradie
 
 
 @kernel
-def _copy(source: Floats, target: Floats) -> None:
-    for row in range(len(source)):
-        for column in range(target.shape[1]):
-            target[row, column] = source[row, column]
-
-
-@kernel
 def _position(model: Model, state: State, whitening: Whitening, standardized: Floats) -> Floats:
     flat = np.zeros(position_size(model))
     position, terms = parts_of(model, flat), model.terms
-    _copy(state.district_standardized, position.district)
-    _copy(state.district_direction, position.direction)
+    copy_into(position.district, state.district_standardized)
+    copy_into(position.direction, state.district_direction)
     for term in range(terms):
         position.scale[term] = state.district_scale[term] / model.scale_sd
     inherited, fixed = np.zeros(terms + len(state.fixed)), state.fixed.copy()
@@ -186,9 +180,10 @@ def _position(model: Model, state: State, whitening: Whitening, standardized: Fl
 @kernel
 def _move_to(model: Model, state: State, whitening: Whitening, position: Parts) -> None:
     values = area_values(model, whitening, position)
-    _copy(values, state.area_sum)
-    _copy(position.district, state.district_standardized)
-    _copy(position.direction, state.district_direction)
+    for area in range(len(values)):
+        copy_into(state.area_sum[area], values[area, : model.terms])
+    copy_into(state.district_standardized, position.district)
+    copy_into(state.district_direction, position.direction)
     for effect in range(len(state.fixed)):
         state.fixed[effect] = values[0, model.terms + effect]
     for term in range(model.terms):
