@@ -16,22 +16,22 @@ from threadpoolctl import threadpool_limits
 
 import distvote
 from benchmarks.harness import CORES, SHARED, Score, print_comparison, quietly, timed
+from benchmarks.scaling import write_house
 from distvote.inference.rounds import Round, Sampling
 from distvote.jobs.loading import load_job
-from distvote.vote_by_race import calibrate, simulate_electorate
-from distvote.vote_by_race.job.demo import write_job
+from distvote.vote_by_race import calibrate
 from distvote.vote_by_race.job.models import build_model
 from distvote.vote_by_race.methods.fitting import advance_chain, rounds
 
 CASES = ("us2016", "one-state", "five-races", "ten-houses")
 US2016 = SHARED / "jobs/us2016.toml"
 PEER_WARMUP, DRAWS = 400, 1000
+PEER_SECONDS = 75 * 60
 
 
 def job_file(case, folder):
     if case == "ten-houses":
-        electorate = simulate_electorate(10, states=50, districts=4350, respondents=430_000)
-        return write_job(electorate, folder, seed=10)
+        return write_house(folder / "inputs", times=10)
     return SHARED / "jobs/ga2016.toml" if case == "one-state" else US2016
 
 
@@ -48,7 +48,7 @@ def sample_native(model):
 def uncalibrated_shares(model, voters, coefficients):
     labels = {
         "chain": range(CORES),
-        "draw": range(DRAWS),
+        "draw": range(coefficients.shape[1]),
         "district": model.respondents["district"],
         "predictor": model.cell_design["predictor"],
     }
@@ -77,13 +77,13 @@ def compare(case, folder):
 
     from benchmarks.vote_numpyro import sample_numpyro  # Late, to keep JAX out of our memory.
 
-    fits["NumPyro"] = sample_numpyro(model, PEER_WARMUP, DRAWS)
+    fits["NumPyro"] = sample_numpyro(model, PEER_WARMUP, DRAWS, PEER_SECONDS)
     shares, parameters = [], []
     for name, (draws, seconds) in fits.items():
         shares.append(
             Score(name, seconds, uncalibrated_shares(model, voters, draws["coefficients"]))
         )
-        flat = [draws[key].reshape(CORES, DRAWS, -1) for key in ("fixed", "scale")]
+        flat = [draws[key].reshape(*draws[key].shape[:2], -1) for key in ("fixed", "scale")]
         parameters.append(Score(name, seconds, np.concatenate(flat, axis=-1)))
     print_comparison(f"Vote model, {case}: district × race shares", *shares)
     print_comparison(f"Vote model, {case}: fixed effects and scales", *parameters)

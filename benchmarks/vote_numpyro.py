@@ -1,5 +1,7 @@
 """The vote model in NumPyro: double precision, non-centred, with levels summed per district."""
 
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import jax
@@ -13,6 +15,7 @@ from benchmarks.harness import CORES, timed
 from distvote.vote_by_race.methods.fitting import as_arrays
 
 numpyro.enable_x64()
+BATCH = 20
 
 
 def numpyro_model(model):
@@ -48,23 +51,37 @@ def numpyro_model(model):
     return program
 
 
-def sample_numpyro(model, warmup, draws):
-    """Draws by (chain, draw, ...), and the seconds that they took once compiled."""
+def sample_numpyro(model, warmup, draws, time_limit):
+    """Draws by (chain, draw, ...), and the seconds that they took once compiled.
+
+    Past `time_limit` seconds, the chains stop as soon as they have some draws.
+    """
     kernel = NUTS(numpyro_model(model), init_strategy=init_to_uniform(radius=0.5))
     states = [kernel.init(jax.random.PRNGKey(seed), warmup) for seed in range(CORES)]
 
-    def run(state):
+    def batch(state):
         def step(state, _):
             state = kernel.sample(state, (), {})
-            return state, state.z
+            values = kernel.postprocess_fn((), {})(state.z)
+            return state, {name: values[name] for name in ("coefficients", "fixed", "scale")}
 
-        state, _ = jax.lax.scan(lambda state, _: (step(state, _)[0], None), state, length=warmup)
-        kept = jax.vmap(kernel.postprocess_fn((), {}))(jax.lax.scan(step, state, length=draws)[1])
-        return {name: kept[name] for name in ("coefficients", "fixed", "scale")}
+        return jax.lax.scan(step, state, length=BATCH)
 
-    compiled = jax.jit(run).lower(states[0]).compile()
+    def run(state):
+        start, kept = time.perf_counter(), []
+        while state.i < warmup + draws and not (kept and time.perf_counter() > start + time_limit):
+            state, values = jax.block_until_ready(compiled(state))
+            if state.i > warmup:
+                kept.append(values)
+            seconds = time.perf_counter() - start
+            print(f"NumPyro: {state.i} in {seconds:.0f} s, {state.num_steps} steps", file=sys.stderr)
+        return kept
+
+    compiled = jax.jit(batch).lower(states[0]).compile()
     with ThreadPoolExecutor(CORES) as pool:
-        chains, seconds = timed(
-            lambda: list(pool.map(lambda state: jax.block_until_ready(compiled(state)), states))
-        )
-    return {name: np.stack([chain[name] for chain in chains]) for name in chains[0]}, seconds
+        chains, seconds = timed(lambda: list(pool.map(run, states)))
+    shortest = min(map(len, chains))
+    return {
+        name: np.stack([np.concatenate([b[name] for b in chain[:shortest]]) for chain in chains])
+        for name in chains[0][0]
+    }, seconds
