@@ -10,9 +10,13 @@ from typing import Any
 import numba
 import numpy as np
 
+from distvote.kernels.accelerate import kernel
+from distvote.kernels.dtypes import Floats
+
 LogDensity = Callable[[float, Any], float]
 
 _MAX_SHRINKS = 200
+_PATH_STEPS = 7
 
 
 @numba.njit(inline="always")
@@ -33,3 +37,36 @@ def slice_step_within(
         else:
             right = proposal
     return chosen
+
+
+@numba.njit(inline="always")
+def overrelaxed_scale(
+    log_density: LogDensity, arguments: Any, current: float, width: float, rng: np.random.Generator
+) -> float:
+    """An update of a signed scale that sends a small one to a large one, and the reverse.
+
+    This is ordered overrelaxation (Neal 1998), which spares a Gibbs sampler its random walk. Slice
+    steps are reversible, so a path of them with `current` at a random place is as exact as
+    independent draws would be.
+    """
+    path = np.empty(_PATH_STEPS + 1)
+    path[0], steps_ahead = current, int(rng.random() * len(path))
+    for step in range(_PATH_STEPS):
+        previous = path[0 if step == steps_ahead else step]
+        path[step + 1] = slice_step_within(log_density, arguments, previous, width, rng)
+    return _opposite_in_size(path)
+
+
+@kernel
+def _opposite_in_size(values: Floats) -> float:
+    """The value with as many larger than it as the first has smaller."""
+    smaller = 0
+    for other in values:
+        smaller += abs(other) < abs(values[0])
+    for value in values:
+        larger = 0
+        for other in values:
+            larger += abs(other) > abs(value)
+        if larger == smaller:
+            return value
+    return values[0]

@@ -13,7 +13,7 @@ from distvote.inference.rounds import Round, Sampling
 from distvote.jobs.loading import load_job
 from distvote.vote_by_race import fit_vote_model, vote_model
 from distvote.vote_by_race.job.models import build_model
-from distvote.vote_by_race.kernels.sampler import hamiltonian, warmup
+from distvote.vote_by_race.kernels.sampler import coordinates, warmup
 from distvote.vote_by_race.kernels.sampler.polya_gamma import draw_polya_gamma
 from distvote.vote_by_race.methods.fitting import advance_chain, as_arrays
 from tests.helpers import monte_carlo_z, require_cmdstan, shared, uniformity_p_values
@@ -53,14 +53,14 @@ def test_polya_gamma_draws_have_the_known_laplace_transform(logit):
 def test_the_gradient_equals_finite_differences():
     plain, rng = as_arrays(small_model()), np.random.default_rng(2)
     state, tuning = warmup.start(plain, 20, rng)
-    whitening = hamiltonian.whiten(plain, state, tuning)
+    whitening = coordinates.whiten(plain, state, tuning)
 
     def evaluate(position):
         gradient = np.zeros(len(position))
-        parts = [hamiltonian.parts_of(plain, flat) for flat in (position, gradient)]
-        return hamiltonian.remainder(plain, tuning, whitening, *parts, True), gradient
+        parts = [coordinates.parts_of(plain, flat) for flat in (position, gradient)]
+        return coordinates.remainder(plain, tuning, whitening, *parts, True), gradient
 
-    position = rng.normal(size=hamiltonian.position_size(plain))
+    position = rng.normal(size=coordinates.position_size(plain))
     steps = 1e-6 * np.eye(len(position))
     numeric = [(evaluate(position + s)[0] - evaluate(position - s)[0]) / 2e-6 for s in steps]
     np.testing.assert_allclose(evaluate(position)[1], numeric, atol=1e-5)

@@ -60,6 +60,7 @@ class Tuning(NamedTuple):
 
     precision: Floats  # (area, term + fixed, term + fixed) and
     linear: Floats  # (area, term + fixed): a Gaussian stand-in for the districts' likelihood
+    district_slope: Floats  # (district, term): the likelihood's mean gradient
     scale_frequency: Floats  # (term,): one over the square root of the mass
     direction_frequency: Floats
     step_size: Floats  # (1,)

@@ -10,7 +10,7 @@ from distvote.vote_by_race.kernels.sampler.arrays import Draws, Model, State, Tu
 from distvote.vote_by_race.kernels.sampler.gibbs import gibbs_step
 from distvote.vote_by_race.kernels.sampler.hamiltonian import hamiltonian_step
 
-_TARGET_ACCEPTANCE = 0.8
+_TARGET_ACCEPTANCE = 0.9
 _LARGEST_STEP = 1.0
 
 

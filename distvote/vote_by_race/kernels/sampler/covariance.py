@@ -12,7 +12,7 @@ import numpy as np
 from distvote.kernels import elementary
 from distvote.kernels.accelerate import kernel, vector_kernel
 from distvote.kernels.dtypes import Floats
-from distvote.kernels.slice import slice_step_within
+from distvote.kernels.slice import overrelaxed_scale, slice_step_within
 
 # The row moves in the plane of its own direction and a random one. With s₁ and s₂ the other rows'
 # projections on those, and r = Q · (the data less the parent), each area needs nine products.
@@ -36,7 +36,7 @@ def update_covariance(
         angle = slice_step_within(_angle_density, (products, length), 0.0, 2 * np.pi, rng)
         along, across = np.cos(angle), np.sin(angle)
         arguments = (products, length, along, across, scale_sd)
-        new = slice_step_within(_length_density, arguments, length, _SCALE_WINDOW * scale_sd, rng)
+        new = overrelaxed_scale(_length_density, arguments, length, _SCALE_WINDOW * scale_sd, rng)
         for axis in range(axes):
             factor[term, axis] = new * (along * plane[0, axis] + across * plane[1, axis])
         _apply(inverse, score, pulled, products, term, _change(length, new, along, across))

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from distvote.kernels.dtypes import Floats
-from distvote.vote_by_race.kernels.sampler import chain, hamiltonian, likelihood
+from distvote.vote_by_race.kernels.sampler import chain, coordinates, likelihood
 from distvote.vote_by_race.kernels.sampler.arrays import Model, State, Tuning
 
 _NEWTON_STEPS = 6
@@ -13,7 +13,7 @@ _FIRST_STEP_SIZE = 0.2
 _DRAWS_FOR_TUNING = 24
 # Given the standardised effects a scale is far tighter than it is overall. Scales are few, so they
 # can afford a mass below their curvature, and so cross their range in one trajectory.
-_SCALE_MASS = 0.5
+_SCALE_MASS = 0.3
 
 
 def start(model: Model, warmup: int, rng: np.random.Generator) -> tuple[State, Tuning]:
@@ -51,11 +51,11 @@ def _initial(model: Model, rng: np.random.Generator) -> tuple[State, Tuning]:
         district_scale=scales[-1],
         district_direction=directions[-1],
     )
-    origin = hamiltonian.parts_of(model, np.zeros(hamiltonian.position_size(model)))
+    origin = coordinates.parts_of(model, np.zeros(coordinates.position_size(model)))
     for _ in range(_NEWTON_STEPS):
         rows, values = chain.current_rows(model, state)[0], _joined(state.area_sum, state.fixed)
         tuning = _tune(model, rows[None], values, scales[-1] ** 2, np.array([_FIRST_STEP_SIZE]))
-        mode = hamiltonian.area_values(model, hamiltonian.whiten(model, state, tuning), origin)
+        mode = coordinates.area_values(model, coordinates.whiten(model, state, tuning), origin)
         state.area_sum[:], state.fixed[:] = mode[:, :terms], mode[0, terms:]
     return state, tuning
 
@@ -94,4 +94,7 @@ def _tune(
     scale_mass = 1 + _SCALE_MASS * model.scale_sd**2 * information
     # Far above their curvature: turning a row stiffens the districts that know most of its term.
     direction_mass = 1 + variances * information
-    return Tuning(precision, linear, scale_mass**-0.5, direction_mass**-0.5, step_size)
+    # The slope at a single draw, as at the start, is mostly noise.
+    district_slope = slopes[:, :terms] * float(len(rows) > 1)
+    frequencies = scale_mass**-0.5, direction_mass**-0.5
+    return Tuning(precision, linear, district_slope, *frequencies, step_size)
