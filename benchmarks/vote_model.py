@@ -23,10 +23,10 @@ from distvote.vote_by_race import calibrate
 from distvote.vote_by_race.job.models import build_model
 from distvote.vote_by_race.methods.fitting import advance_chain, rounds
 
-CASES = ("us2016", "one-state", "five-races", "ten-houses")
+# Each case with its draws in a chain. At 1,000, the peer takes over an hour on the largest.
+CASES = {"us2016": 1000, "one-state": 1000, "five-races": 1000, "ten-houses": 500}
 US2016 = SHARED / "jobs/us2016.toml"
-PEER_WARMUP, DRAWS = 400, 1000
-PEER_SECONDS = 75 * 60
+PEER_WARMUP = 400
 
 
 def job_file(case, folder):
@@ -35,11 +35,11 @@ def job_file(case, folder):
     return SHARED / "jobs/ga2016.toml" if case == "one-state" else US2016
 
 
-def sample_native(model):
+def sample_native(model, draws):
     def chain(seed, this_round):
         return advance_chain(model, "native", None, this_round, np.random.default_rng(seed))[0]
 
-    this_round = Round(0, next(rounds(Sampling())).warmup, DRAWS, 1)
+    this_round = Round(0, next(rounds(Sampling())).warmup, draws, 1)
     with ThreadPoolExecutor(CORES) as pool:
         chains, seconds = timed(lambda: list(pool.map(chain, range(CORES), [this_round] * CORES)))
     return {name: np.stack([own[name] for own in chains]) for name in chains[0]}, seconds
@@ -72,12 +72,12 @@ def compare(case, folder):
     with quietly():
         built = distvote.run(path, store=folder / "quick", overrides=overrides | quick)
     voters = built["constant_data"]["weight"].compute()
-    fits = {"native": sample_native(model)}
+    fits = {"native": sample_native(model, CASES[case])}
     whole = whole_run(folder) if case == "us2016" else None
 
     from benchmarks.vote_numpyro import sample_numpyro  # Late, to keep JAX out of our memory.
 
-    fits["NumPyro"] = sample_numpyro(model, PEER_WARMUP, DRAWS, PEER_SECONDS)
+    fits["NumPyro"] = sample_numpyro(model, PEER_WARMUP, CASES[case])
     shares, parameters = [], []
     for name, (draws, seconds) in fits.items():
         shares.append(

@@ -51,11 +51,8 @@ def numpyro_model(model):
     return program
 
 
-def sample_numpyro(model, warmup, draws, time_limit):
-    """Draws by (chain, draw, ...), and the seconds that they took once compiled.
-
-    Past `time_limit` seconds, the chains stop as soon as they have some draws.
-    """
+def sample_numpyro(model, warmup, draws):
+    """Draws by (chain, draw, ...), and the seconds that they took once compiled."""
     kernel = NUTS(numpyro_model(model), init_strategy=init_to_uniform(radius=0.5))
     states = [kernel.init(jax.random.PRNGKey(seed), warmup) for seed in range(CORES)]
 
@@ -69,19 +66,18 @@ def sample_numpyro(model, warmup, draws, time_limit):
 
     def run(state):
         start, kept = time.perf_counter(), []
-        while state.i < warmup + draws and not (kept and time.perf_counter() > start + time_limit):
+        while state.i < warmup + draws:
             state, values = jax.block_until_ready(compiled(state))
             if state.i > warmup:
                 kept.append(values)
             seconds = time.perf_counter() - start
-            print(f"NumPyro: {state.i} in {seconds:.0f} s, {state.num_steps} steps", file=sys.stderr)
+            print(f"NumPyro: {state.i} iterations in {seconds:.0f} s", file=sys.stderr)
         return kept
 
     compiled = jax.jit(batch).lower(states[0]).compile()
     with ThreadPoolExecutor(CORES) as pool:
         chains, seconds = timed(lambda: list(pool.map(run, states)))
-    shortest = min(map(len, chains))
     return {
-        name: np.stack([np.concatenate([b[name] for b in chain[:shortest]]) for chain in chains])
+        name: np.stack([np.concatenate([b[name] for b in chain]) for chain in chains])
         for name in chains[0][0]
     }, seconds
