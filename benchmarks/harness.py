@@ -102,6 +102,6 @@ def print_comparison(title, ours, *peers):
         agreement = "" if score is ours else f"  max |z| {largest_z(ours.draws, score.draws):.1f}"
         print(
             f"{score.sampler:<12}{score.seconds:>9.2f}{ess.min():>9.0f}{np.median(ess):>9.0f}"
-            f"{rates[-1]:>9.1f}{score.seconds.mebibytes:>9.0f}{agreement}"
+            f"{rates[-1]:>9.4g}{score.seconds.mebibytes:>9.0f}{agreement}"
         )
     print(f"ratio to the fastest peer: {rates[0] / max(rates[1:]):.1f}")
