@@ -59,7 +59,7 @@ def print_ratio(title, ours, peer):
     print(f"\n{title}")
     for name, seconds in (("distvote", ours), ("peer", peer)):
         print(f"{name:<12}{seconds:>9.3f} s{seconds.mebibytes:>8.0f} MiB")
-    print(f"ratio to the peer: {peer / ours:.1f}")
+    print(f"ratio to the peer: {peer / ours:.3g}")
 
 
 def bulk_ess(draws):
