@@ -46,8 +46,8 @@ def overrelaxed_scale(
     """An update of a signed scale that sends a small one to a large one, and the reverse.
 
     This is ordered overrelaxation (Neal 1998), which spares a Gibbs sampler its random walk. Slice
-    steps are reversible, so a path of them with `current` at a random place is as exact as
-    independent draws would be.
+    steps are reversible, so a path of them with `current` at a random place can stand in for
+    independent draws, and the distribution is kept. `width` must not depend on `current`.
     """
     path = np.empty(_PATH_STEPS + 1)
     path[0], steps_ahead = current, int(rng.random() * len(path))

@@ -1,9 +1,9 @@
 """Coordinates in which the effects and the districts' covariance are nearly standard normal.
 
-Districts know little each, so their standardised effects are near their prior, but for a shift of
-the likelihood's slope times B. A position holds them less that shift, which has a unit Jacobian and
-lets B move freely. Areas and fixed effects are whitened under a Gaussian stand-in for the
-likelihood.
+Districts know little each, so their standardised effects z are near their prior, moved by S B.
+S is the likelihood's mean slope and B the districts' factor. A position holds z − S B, which has a
+unit Jacobian and lets B move freely. Areas and fixed effects are whitened under a Gaussian stand-in
+for the likelihood.
 """
 
 from typing import NamedTuple
@@ -136,10 +136,11 @@ def remainder(
     tree.ascend(whitening.areas, model.area_parent, by_area, gradient.area)
     np.dot(by_area[0, terms:], whitening.root.spread[0], gradient.fixed)
     np.dot(by_term, factor, gradient.district)
-    # B acts on the rows directly, and through the shift. `by_term` is net of the mean slope.
+    # With G the likelihood's slope, `by_term` is G − S. The gradient by B is (G − S)ᵀ z + Sᵀ G B.
     by_factor = np.dot(by_term.T, standardized)
-    _add_to(shift, 1.0, gradient.district)
-    _add_to(by_factor, 1.0, np.dot(tuning.district_slope.T, shift))
+    by_standardized = shift
+    _add_to(by_standardized, 1.0, gradient.district)
+    _add_to(by_factor, 1.0, np.dot(tuning.district_slope.T, by_standardized))
     _factor_gradient(by_factor, model.scale_sd, position, gradient)
     return value
 

@@ -22,8 +22,8 @@ from distvote.vote_by_race.kernels.sampler.coordinates import (
 
 _MAX_STEPS = 64  # Even, like every trajectory's steps, so that the kicks read the same backwards.
 _SHORTEST_TURN, _LONGEST_TURN = 1.7, 2.6  # Radians. A quarter turn gives an independent draw.
-# Kicks alternate between these sizes, in steps. Blanes, Casas and Sanz-Serna (2014) chose them to
-# keep the energy's error small, so a step can be longer than with equal kicks.
+# Unequal kicks keep the energy's error small, so a step can be longer. Two steps here make one of
+# Blanes, Casas and Sanz-Serna's (2014), which has a kick of 0.21178 of its length at each end.
 _EVEN_KICK = 4 * 0.21178
 _ODD_KICK = 2 - _EVEN_KICK
 
