@@ -34,7 +34,7 @@ bench: $(VENV)/extra-bench .venv-pyei/installed
 	$(BIN)/python -m benchmarks.waits
 
 $(VENV)/installed: pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "distvote needs Python 3.11 or newer: try make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "distvote needs Python 3.15 or newer: try make PYTHON=python3.15")'
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) --editable .
 	@touch $@

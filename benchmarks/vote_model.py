@@ -22,6 +22,7 @@ from distvote.jobs.loading import load_job
 from distvote.vote_by_race import calibrate
 from distvote.vote_by_race.job.models import build_model
 from distvote.vote_by_race.methods.fitting import advance_chain, rounds
+lazy from benchmarks.vote_numpyro import sample_numpyro  # Lazy, to keep JAX out of our memory.
 
 # Each case with its draws in a chain. At 1,000, the peer takes over an hour on the largest.
 CASES = {"us2016": 1000, "one-state": 1000, "five-races": 1000, "ten-houses": 500}
@@ -74,8 +75,6 @@ def compare(case, folder):
     voters = built["constant_data"]["weight"].compute()
     fits = {"native": sample_native(model, CASES[case])}
     whole = whole_run(folder) if case == "us2016" else None
-
-    from benchmarks.vote_numpyro import sample_numpyro  # Late, to keep JAX out of our memory.
 
     fits["NumPyro"] = sample_numpyro(model, PEER_WARMUP, CASES[case])
     shares, parameters = [], []

@@ -1,7 +1,7 @@
 # From the root of the repository: docker build --file deploy/Dockerfile --tag REGISTRY/distvote:TAG .
 FROM mambaorg/micromamba:2
 
-RUN micromamba install --yes --name base --channel conda-forge python=3.12 pip cmdstan \
+RUN micromamba install --yes --name base --channel conda-forge python=3.15 pip cmdstan \
     && micromamba clean --all --yes
 
 # Later steps, like the entry point, then see the environment: CMDSTAN and the C++ compiler.

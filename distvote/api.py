@@ -21,6 +21,9 @@ from distvote.runner.fingerprint import digest
 from distvote.runner.status import Status, describe_convergence, read_status
 from distvote.store.folder import Folder
 from distvote.store.root import open_tree
+lazy from distvote.inference.stan import cmdstan_folder
+lazy from distvote.jobs.comparing import compare_sources
+lazy from distvote.runner.execute import execute
 
 Store = str | os.PathLike[str]
 _LIBRARIES = ("distvote", "numpy", "scipy", "numba", "pandas", "xarray", "zarr", "dask")
@@ -58,15 +61,11 @@ def run(
 
 def run_job(job: Job, store: Store | None, *, progress: bool = True, **options: Any) -> str:
     """Run a loaded job without opening its results, and return the store's address."""
-    from distvote.runner.execute import execute
-
     spec = job.spec
     folder = Folder(store or str(spec.store or f"{job.name}.zarr"))
     inputs = job.kind.read(spec)
     plan = job.kind.plan(spec, inputs.data)
     if spec.sampling.engine == "stan" and options.get("scheduler") is None:
-        from distvote.inference.stan import cmdstan_folder
-
         cmdstan_folder()
     if progress:
         print(*inputs.notes, sep="\n", end="\n" * bool(inputs.notes), file=sys.stderr)
@@ -147,8 +146,6 @@ def compare(
     a label, or a pair for A and B. `by` pools districts, as in `"state"`, after those in `without`
     are left out. `column` names the table's shares.
     """
-    from distvote.jobs.comparing import compare_sources
-
     asked = {"calibration": calibration, "contest": contest, "choice": choice, "versus": versus}
     without = [without] if isinstance(without, str) else without
     return compare_sources(a, b, asked, by=by, without=without, column=column, interval=interval)

@@ -6,6 +6,11 @@ import typer
 
 from distvote.commands.options import By, Interval, Output, Where, parse_where, split_names
 from distvote.errors import InputError
+lazy from distvote import api, vote_by_race
+lazy from distvote.commands.output import warn_if_unconverged, write_table
+lazy from distvote.inference.summary import summarize
+lazy from distvote.vote_by_race.job.tables import rows
+lazy from distvote.vote_by_race.methods.constraints import group_variable
 
 
 def change(
@@ -21,12 +26,6 @@ def change(
     output: Output = None,
 ) -> None:
     """Print how groups' shares changed between two elections, where the lines held."""
-    from distvote import api, vote_by_race
-    from distvote.commands.output import warn_if_unconverged, write_table
-    from distvote.inference.summary import summarize
-    from distvote.vote_by_race.job.tables import rows
-    from distvote.vote_by_race.methods.constraints import group_variable
-
     stores = {address: api.open(address) for address in (earlier, later)}
     for address, results in stores.items():
         if results.attrs["kind"] != "vote-by-race":

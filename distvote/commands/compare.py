@@ -8,6 +8,9 @@ import typer
 
 from distvote.commands.options import Interval, split_names
 from distvote.errors import InputError
+lazy from distvote import api, reports
+lazy from distvote.commands.output import write_table
+lazy from distvote.inference.comparison import TABLES
 
 _TWICE = "Twice for A's, then B's."
 
@@ -44,10 +47,6 @@ def compare(
     ] = None,
 ) -> None:
     """Set a store beside another, or beside known values, by district and group."""
-    from distvote import api
-    from distvote.commands.output import write_table
-    from distvote.inference.comparison import TABLES
-
     if table not in (None, *TABLES):
         raise InputError(f"There is no table {table!r}.", f"Use one of {', '.join(TABLES)}.")
     if output is not None and output.resolve() == Path(b).resolve():
@@ -65,8 +64,6 @@ def compare(
         interval=interval,
     )
     if report is not None:
-        from distvote import reports
-
         print(f"Report: {reports.report(found, report)}", file=sys.stderr)
     if table is None and output is None:
         print(found)

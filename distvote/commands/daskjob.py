@@ -4,8 +4,11 @@ import sys
 from typing import Annotated
 
 import typer
+lazy import yaml
 
 from distvote.commands.options import JobFile, Overrides, Refit
+lazy from distvote.deploy.manifests import Pods, manifests
+lazy from distvote.deploy.portable import make_portable
 
 
 def daskjob(
@@ -29,11 +32,6 @@ def daskjob(
     refit: Refit = False,
 ) -> None:
     """Print the Kubernetes manifests that run a job, for `kubectl apply`."""
-    import yaml
-
-    from distvote.deploy.manifests import Pods, manifests
-    from distvote.deploy.portable import make_portable
-
     pods = Pods(image, secret, workers, cores, memory, runner_memory)
     documents = manifests(make_portable(job, store, inputs, overrides or [], refit), pods)
     yaml.safe_dump_all(documents, sys.stdout, sort_keys=False)

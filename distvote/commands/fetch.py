@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from distvote.commands.options import split_names
+lazy from distvote.fetch import fetch_acs, fetch_ces, fetch_mit
 
 app = typer.Typer(help="Download public data.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -31,8 +32,6 @@ def acs(
     server: Server = None,
 ) -> None:
     """Census tables of race, education and citizens. Needs a key in CENSUS_API_KEY."""
-    from distvote.fetch import fetch_acs
-
     paths = fetch_acs(
         year,
         output,
@@ -57,8 +56,6 @@ def ces(
     server: Server = None,
 ) -> None:
     """The Cooperative Election Study."""
-    from distvote.fetch import fetch_ces
-
     print(*fetch_ces(year, output, refresh=refresh, overwrite=overwrite, server=server), sep="\n")
 
 
@@ -72,8 +69,6 @@ def mit(
     server: Server = None,
 ) -> None:
     """MIT Election Lab's returns, as published and with one row per seat."""
-    from distvote.fetch import fetch_mit
-
     paths = fetch_mit(
         chamber, output, file=file, refresh=refresh, overwrite=overwrite, server=server
     )

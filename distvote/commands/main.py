@@ -1,4 +1,4 @@
-"""The `distvote` command. Each command imports what it needs, so that `--help` is instant."""
+"""The `distvote` command. Its heavy imports are lazy, so that `--help` is instant."""
 
 import json
 import sys
@@ -25,6 +25,11 @@ from distvote.commands.options import (
     split_names,
 )
 from distvote.commands.report import report
+lazy from distvote import api
+lazy from distvote.commands.demo import run_demo
+lazy from distvote.commands.init import write_job
+lazy from distvote.commands.output import warn_if_unconverged, write_table
+lazy from distvote.jobs.loading import load_job, parse_override
 
 app = typer.Typer(
     help="District-level election analysis.",
@@ -39,8 +44,6 @@ Workers = Annotated[int | None, typer.Option(min=1, help="Local workers. Default
 
 
 def _overrides(assignments: list[str] | None) -> dict[str, Any]:
-    from distvote.jobs.loading import parse_override
-
     return dict(parse_override(assignment) for assignment in assignments or [])
 
 
@@ -53,8 +56,6 @@ def demo(
     workers: Workers = None,
 ) -> None:
     """Simulate inputs with known truth, run them, print the error and write a report."""
-    from distvote.commands.demo import run_demo
-
     run_demo(kind, folder or Path("distvote-demo") / kind, workers)
 
 
@@ -66,8 +67,6 @@ def init(
     job: Annotated[Path | None, typer.Argument(metavar="[JOB]", help="Default: KIND.toml.")] = None,
 ) -> None:
     """Write a commented job file to start from."""
-    from distvote.commands.init import write_job
-
     job = job or Path(f"{kind}.toml")
     write_job(kind, job)
     print(job)
@@ -81,8 +80,6 @@ def check(
     overrides: Overrides = None,
 ) -> None:
     """Read and validate a job's inputs, and say what was understood."""
-    from distvote import api
-
     found = api.check(job, overrides=_overrides(overrides))
     if as_json:
         print(json.dumps(found, indent=2))
@@ -107,9 +104,6 @@ def run(
     refit: Refit = False,
 ) -> None:
     """Run what is missing of a job, and print the store's address."""
-    from distvote import api
-    from distvote.jobs.loading import load_job
-
     loaded = load_job(job, _overrides(overrides))
     print(api.run_job(loaded, store, scheduler=scheduler, workers=workers, refit=refit))
 
@@ -117,8 +111,6 @@ def run(
 @app.command()
 def status(store: StoreUrl) -> None:
     """Print the units done, failed and left, and convergence."""
-    from distvote import api
-
     print(api.status(store))
 
 
@@ -132,9 +124,6 @@ def export(
     output: Output = None,
 ) -> None:
     """Print tidy summaries as CSV, or write them as .csv, .parquet or .xlsx."""
-    from distvote import api
-    from distvote.commands.output import warn_if_unconverged, write_table
-
     names, labels = None if by is None else split_names(*by), parse_where(where)
     results = api.open(store)
     write_table(api.export(results, table, by=names, where=labels, interval=interval), output)

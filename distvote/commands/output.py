@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 import xarray as xr
+lazy from openpyxl import Workbook
+lazy from openpyxl.cell import WriteOnlyCell
+lazy from openpyxl.utils import get_column_letter
 
 from distvote.errors import InputError
 from distvote.runner.status import describe_convergence, stored_convergence
@@ -44,10 +47,6 @@ def warn_if_unconverged(results: xr.DataTree) -> None:
 
 def _write_workbook(table: pd.DataFrame, output: Path) -> None:
     """One sheet, in which every label is a cell of text, whatever it looks like."""
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.utils import get_column_letter
-
     if len(table) > _MOST_SHEET_ROWS:
         raise InputError(
             f"The table has {len(table):,} rows, and a sheet holds {_MOST_SHEET_ROWS:,}.",

@@ -6,6 +6,9 @@ from typing import Annotated
 import typer
 
 from distvote.commands.options import Interval, StoreUrl
+lazy from distvote import api, reports
+lazy from distvote.commands.output import warn_if_unconverged
+lazy from distvote.store.folder import Folder
 
 
 def report(
@@ -26,10 +29,6 @@ def report(
     ] = None,
 ) -> None:
     """Write one HTML file that works offline, and print its path."""
-    from distvote import api, reports
-    from distvote.commands.output import warn_if_unconverged
-    from distvote.store.folder import Folder
-
     output = output or Path(f"{Path(Folder(store).url).name.removesuffix('.zarr')}.html")
     print(
         reports.report(store, output, interval=interval, geojson=geojson, geojson_key=geojson_key)

@@ -160,7 +160,7 @@ def _pod(
 def _bytes(memory: str) -> int:
     try:
         size = parse_bytes(memory)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         size = 0
     if size < _FEWEST_BYTES:
         raise InputError(

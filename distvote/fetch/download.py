@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import platformdirs
 import requests
@@ -27,8 +27,6 @@ from distvote.runner.progress import say
 RETRY_PAUSES = (1.0, 4.0, 10.0)
 TIMEOUT_SECONDS = 120
 _PASSING_STATUSES = frozenset({408, 429, 500, 502, 503, 504})
-
-Result = TypeVar("Result")
 
 
 class Refusal(RunError):
@@ -63,7 +61,7 @@ class Downloads:
         self.refresh = refresh
         self._dates_said: set[date] = set()
 
-    def json(
+    def json[Result](
         self,
         url: str,
         query: Mapping[str, str],
@@ -83,7 +81,7 @@ class Downloads:
             with _get(url, {**query, **secret()}) as response:
                 try:
                     result = parse(response.json())
-                except (ValueError, LookupError, TypeError):
+                except ValueError, LookupError, TypeError:
                     raise Refusal(url, response.status_code, response.text) from None
             part = path.with_suffix(f".{os.getpid()}")
             part.write_bytes(response.content)
@@ -132,7 +130,7 @@ def _get(url: str, query: Mapping[str, str], **options: Any) -> requests.Respons
     return response
 
 
-def _retrying(url: str, attempt: Callable[[], Result]) -> Result:
+def _retrying[Result](url: str, attempt: Callable[[], Result]) -> Result:
     pauses = list(RETRY_PAUSES)
     while True:
         try:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
-from typing import Any, ParamSpec
+from typing import Any
 from xml.etree import ElementTree
 
 import matplotlib.style
@@ -48,7 +48,6 @@ _STYLE = {
 }
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _SVG = "{http://www.w3.org/2000/svg}"
-Arguments = ParamSpec("Arguments")
 
 
 @contextmanager
@@ -59,11 +58,11 @@ def _style() -> Iterator[None]:
         yield
 
 
-def styled(draw: Callable[Arguments, "Chart"]) -> Callable[Arguments, "Chart"]:
+def styled[**Arguments](draw: Callable[Arguments, Chart]) -> Callable[Arguments, Chart]:
     """Draw in our style, and leave the caller's matplotlib settings alone."""
 
     @wraps(draw)
-    def wrapper(*arguments: Arguments.args, **options: Arguments.kwargs) -> "Chart":
+    def wrapper(*arguments: Arguments.args, **options: Arguments.kwargs) -> Chart:
         with _style():
             return draw(*arguments, **options)
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +21,7 @@ _PIXELS = 1000
 _MOST_VECTOR_CORNERS = 20_000
 # The scales of a far state, and the longitude and latitude to which its middle moves.
 _INSETS = {"AK": ([0.22, 0.37], [-117.0, 26.0]), "HI": ([1.0, 1.0], [-106.0, 25.5])}
-Rings: TypeAlias = list[np.ndarray]
+type Rings = list[np.ndarray]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from distvote.figures.summaries import Summaries
 from distvote.figures.tiles import tile_layout
 from distvote.vote_by_race.methods.constraints import area_levels
 
-GeoJson: TypeAlias = Outlines | str | os.PathLike[str] | None
+type GeoJson = Outlines | str | os.PathLike[str] | None
 WIDE = 0.2
 """A map marks the districts whose intervals are wider than this."""
 _SQUARE = np.array([[0, 0], [1, 0], [1, -1], [0, -1], [0, 0]])

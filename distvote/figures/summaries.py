@@ -1,7 +1,7 @@
 """The export tables of one store, each computed once however many figures draw on it."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 import xarray as xr
@@ -51,7 +51,7 @@ class Summaries:
         return self._tables[key]
 
 
-Results: TypeAlias = Summaries | xr.DataTree | api.Store
+type Results = Summaries | xr.DataTree | api.Store
 
 
 def summaries_of(results: Results, kind: str) -> Summaries:

@@ -140,7 +140,7 @@ def prior_check(results: Results, group: str | None = None) -> Chart:
     prior = found.results["prior_predictive"]["share"].sel({group_variable(found.results): label})
     edges = np.linspace(0, 1, 21)
     counts = [np.histogram(shares.to_numpy(), edges)[0] for shares in (prior, rows["mean"])]
-    allowed, estimated = (count / max(1, count.sum()) for count in counts)
+    allowed, estimated = (count / max(1, int(count.sum())) for count in counts)
     chart = Chart(f"Prior and estimates: {people_of(found, label)}", 2.5)
     handles = [
         chart.axes.stairs(allowed, edges, fill=True, color=PALE),

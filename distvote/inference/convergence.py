@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
+lazy from distvote.kernels import diagnostics
+
 MAX_RHAT = 1.01
 MIN_ESS = 400
 _WORST = 1e9  # Stands for an infinite R-hat, which JSON cannot hold.
@@ -46,8 +48,6 @@ def rhat_and_ess(draws: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
     Both are NaN for a quantity that is absent or the same in every draw. One that is finite in
     only some draws gets the worst values.
     """
-    from distvote.kernels import diagnostics
-
     draws = draws.transpose(..., "chain", "draw")
     values = draws.to_numpy().reshape(-1, *draws.shape[-2:])
     low, high = values.min(axis=(1, 2)), values.max(axis=(1, 2))

@@ -4,6 +4,8 @@ import re
 
 import numpy as np
 import pandas as pd
+lazy import formulaic
+lazy from formulaic.errors import FormulaicError
 
 from distvote.errors import InputError
 
@@ -50,9 +52,6 @@ def design_matrix(formula: str, table: pd.DataFrame) -> pd.DataFrame:
     >>> list(design_matrix("sex + log(age)", cells))
     ['Intercept', 'sex[M]', 'log(age)']
     """
-    import formulaic
-    from formulaic.errors import FormulaicError
-
     columns = columns_in(formula)
     if unknown := [column for column in columns if column not in table]:
         raise InputError(

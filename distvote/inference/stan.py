@@ -8,6 +8,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+lazy import cmdstanpy
+lazy import filelock
+lazy import platformdirs
 
 from distvote.errors import InputError, RunError
 from distvote.inference.rounds import ChainState, Round
@@ -22,8 +25,6 @@ _SAMPLE_STATS = {"lp": "lp__", "diverging": "divergent__", "n_steps": "n_leapfro
 
 def cmdstan_folder() -> str:
     """Where CmdStan is installed."""
-    import cmdstanpy
-
     try:
         return str(cmdstanpy.cmdstan_path())
     except ValueError as error:
@@ -32,10 +33,6 @@ def cmdstan_folder() -> str:
 
 def compiled(program: str) -> Any:
     """The model of `stan/<program>.stan`, compiled once per machine into the user's cache."""
-    import cmdstanpy
-    import filelock
-    import platformdirs
-
     logging.getLogger("cmdstanpy").disabled = True
     source = resource(f"stan/{program}.stan")
     key = hashlib.sha256(source.read_bytes() + cmdstan_folder().encode()).hexdigest()[:16]

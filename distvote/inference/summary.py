@@ -1,7 +1,7 @@
 """Summaries of draws."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,6 @@ import xarray as xr
 
 from distvote.errors import InputError
 
-Labelled = TypeVar("Labelled", xr.DataArray, xr.Dataset)
 Labels = str | int | Iterable[str | int]
 SAMPLE = ("chain", "draw")
 _STATISTICS = ("mean", "sd", "lower", "upper")
@@ -66,7 +65,9 @@ def as_labels(given: Labels) -> list[str]:
     return list(dict.fromkeys(map(str, given)))
 
 
-def select(data: Labelled, where: Mapping[str, Sequence[str]]) -> Labelled:
+def select[Labelled: (xr.DataArray, xr.Dataset)](
+    data: Labelled, where: Mapping[str, Sequence[str]]
+) -> Labelled:
     """Keep the given labels, written as text, of each dimension or coordinate along one."""
     for name, wanted in where.items():
         known = [str(key) for key, coordinate in data.coords.items() if coordinate.ndim == 1]

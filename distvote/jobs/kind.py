@@ -1,32 +1,24 @@
 """The contract that each kind of job fulfils, as `distvote.<kind>.job.kind.KIND`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any
+lazy from pathlib import Path
+
+lazy import pandas as pd
+lazy import xarray as xr
 
 from distvote.errors import InputError
-
-if TYPE_CHECKING:
-    from pathlib import Path
-
-    import pandas as pd
-    import xarray as xr
-
-    from distvote.jobs.spec import JobSpec
-    from distvote.readers.counts import RowCounts
-    from distvote.runner.plan import Plan
+lazy from distvote.jobs.spec import JobSpec
+lazy from distvote.readers.counts import RowCounts
+lazy from distvote.runner.plan import Plan
 
 KIND_NAMES = ("vote-by-race", "logisticc", "ecological")
 
-Spec = TypeVar("Spec", bound="JobSpec")
-Data = TypeVar("Data")
-
 
 @dataclass(frozen=True)
-class Inputs(Generic[Data]):
+class Inputs[Data]:
     """A job's inputs, read and validated."""
 
     data: Data
@@ -48,7 +40,7 @@ class TableOptions:
 
 
 @dataclass(frozen=True)
-class Kind(Generic[Spec, Data]):
+class Kind[Spec: JobSpec, Data]:
     """Everything that the commands need from one kind of job."""
 
     spec: type[Spec]

@@ -53,7 +53,7 @@ def parse_override(assignment: str) -> tuple[str, Any]:
         raise InputError(f"Cannot read --set {assignment}.", "Write KEY=VALUE, as in seed=7.")
     try:
         return _dotted(key), tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return _dotted(key), text
 
 

@@ -8,12 +8,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Kernels release the GIL because a local cluster's workers are threads. None is parallel, because
 # a task has one core.
@@ -21,12 +19,12 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 _IMPORT_ROOT = Path(__file__).parents[2]
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use, with exact IEEE arithmetic."""
     return _compile(function)
 
 
-def vector_kernel(function: Function) -> Function:
+def vector_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop whose sums may be reordered, so that it vectorises.
 
     Full `fastmath` is never used: it assumes away the infinities and NaNs that samplers reject on.
@@ -34,7 +32,7 @@ def vector_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc", "contract"})
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     compiled: Any = numba.njit(**_OPTIONS, **options)(function)
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
         compiled._cache = _KernelCache(function)

@@ -50,7 +50,7 @@ class Name:
     """First and middle names, initials and nicknames."""
 
     @classmethod
-    def parse(cls, text: str) -> "Name":
+    def parse(cls, text: str) -> Name:
         """
         >>> Name.parse('Luján, Ben "Ray", Jr.') == Name.parse("BEN (RAY) LUJAN")
         True
@@ -61,7 +61,7 @@ class Name:
         words = _words(after) + _words(before)
         return cls("".join(words[-1:]), (*words[:-1], *nicknames))
 
-    def same_family(self, other: "Name") -> bool:
+    def same_family(self, other: Name) -> bool:
         """Whether the surnames agree, allowing for a slip of the pen or a second surname."""
         if self.surname == other.surname:
             return bool(self.surname)
@@ -73,7 +73,7 @@ class Name:
             or SequenceMatcher(None, self.surname, other.surname).ratio() >= 0.75
         )
 
-    def same_given(self, other: "Name") -> bool:
+    def same_given(self, other: Name) -> bool:
         """Whether two of the given names begin alike, as Tim and Timothy do."""
         return bool({w[:3] for w in self.given if w[1:]} & {w[:3] for w in other.given})
 

@@ -15,10 +15,18 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pandas as pd
+lazy import fsspec
+lazy import pyarrow as pa
+lazy import pyreadstat
+lazy from charset_normalizer import from_bytes
+lazy from fsspec.compression import compr
+lazy from openpyxl import load_workbook
+lazy from pyarrow import dataset, parquet
 
 from distvote.errors import InputError
 from distvote.readers import limits
 from distvote.readers.grid import HEADER_WITHIN, Loaded, Wanted, find_header, read_grid
+lazy from distvote.readers.rds import read_rds
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip"}
@@ -40,7 +48,7 @@ def load(source: str, wanted: Wanted) -> Loaded:
         with _local_copy(source, name) as (path, extension):
             limits.check_size(name, path.stat().st_size)
             return _LOADERS.get(extension, _load_text)(path, name, wanted)
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except FileNotFoundError:
         raise InputError(
@@ -76,8 +84,6 @@ def _local_copy(source: str, name: str) -> Iterator[tuple[Path, str]]:
     with tempfile.TemporaryDirectory(prefix="distvote-") as folder:
         path = Path(source)
         if remote:
-            import fsspec
-
             filesystem, remote_path = fsspec.core.url_to_fs(source)
             # A block size of 0 streams, so that the server need not honour ranges.
             options = {"block_size": 0} if source.startswith("http") else {}
@@ -93,8 +99,6 @@ def _local_copy(source: str, name: str) -> Iterator[tuple[Path, str]]:
 @contextmanager
 def _decompressed(path: Path, compression: str, name: str) -> Iterator[tuple[IO[bytes], str]]:
     if compression != "zip":
-        from fsspec.compression import compr
-
         with path.open("rb") as packed, compr[compression](packed, mode="rb") as stream:
             yield stream, ""
         return
@@ -123,8 +127,6 @@ def _spool(stream: IO[bytes], path: Path, name: str) -> Path:
 
 
 def _load_text(path: Path, name: str, wanted: Wanted) -> Loaded:
-    from charset_normalizer import from_bytes
-
     limits.check_size(name, path.stat().st_size, is_text=True)
     with path.open("rb") as file:
         lines = sum(block.count(b"\n") for block in iter(lambda: file.read(2**20), b""))
@@ -172,8 +174,6 @@ def _checked_rows(file: IO[str], delimiter: str, name: str) -> Iterator[list[str
 
 
 def _load_workbook(path: Path, name: str, wanted: Wanted) -> Loaded:
-    from openpyxl import load_workbook
-
     with zipfile.ZipFile(path) as archive:
         limits.check_size(name, sum(member.file_size for member in archive.infolist()))
 
@@ -211,8 +211,6 @@ def _cell_text(cell: object) -> str:
 
 
 def _load_parquet(path: Path, name: str, wanted: Wanted) -> Loaded:
-    from pyarrow import parquet
-
     with parquet.ParquetFile(path) as file:
         header = file.schema_arrow.names
         columns = [header[position] for position in wanted.positions(header)]
@@ -228,9 +226,6 @@ def _load_parquet(path: Path, name: str, wanted: Wanted) -> Loaded:
 
 
 def _load_feather(path: Path, name: str, wanted: Wanted) -> Loaded:
-    import pyarrow as pa
-    from pyarrow import dataset
-
     file = dataset.dataset(path, format="feather")
     header = file.schema.names
     columns = [header[position] for position in wanted.positions(header)]
@@ -250,8 +245,6 @@ def _from_arrow(table: Any, header: list[str]) -> Loaded:
 
 def _readstat_loader(function: str) -> Callable[[Path, str, Wanted], Loaded]:
     def load_labelled(path: Path, name: str, wanted: Wanted) -> Loaded:
-        import pyreadstat
-
         read = getattr(pyreadstat, function)
         _, about = read(str(path), metadataonly=True)
         header = about.column_names
@@ -269,8 +262,6 @@ def _readstat_loader(function: str) -> Callable[[Path, str, Wanted], Loaded]:
 
 
 def _load_rds(path: Path, name: str, wanted: Wanted) -> Loaded:
-    from distvote.readers.rds import read_rds
-
     with path.open("rb") as file:
         start = file.read(2)
     # R compresses inside the format, and the library would expand it with no limit.

@@ -1,7 +1,5 @@
 """The one table reader: columns by name, values on request, and errors that name the cell."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -328,7 +326,7 @@ class Table:
         cells = self._cells(column)
         try:
             codes, values = pd.factorize(cells, use_na_sentinel=False)
-        except (TypeError, NotImplementedError):  # cells that hold lists
+        except TypeError, NotImplementedError:  # cells that hold lists
             codes, values = pd.factorize(cells.map(str), use_na_sentinel=False)
         labels = self._value_labels.get(cells.name, {})
         if for_numbers:

@@ -1,19 +1,15 @@
 """How a kind of job describes its work to the runner."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import xarray as xr
 
 from distvote.runner.fingerprint import digest
-
-if TYPE_CHECKING:
-    from distvote.inference.convergence import Convergence
-    from distvote.store.saved import Output, Saved
+lazy from distvote.inference.convergence import Convergence
+lazy from distvote.store.saved import Output, Saved
 
 
 @dataclass(frozen=True, eq=False)

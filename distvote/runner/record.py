@@ -27,7 +27,7 @@ class RunRecord:
     """For each unit that samples on from a fit, that fit; both by fingerprint."""
 
     @staticmethod
-    def read(folder: Folder) -> "RunRecord | None":
+    def read(folder: Folder) -> RunRecord | None:
         try:
             return RunRecord(**folder.read_json(_FILE))
         except FileNotFoundError:
@@ -51,14 +51,12 @@ class RunRecord:
             if needed.function is unit.function and first in self.fits:
                 self.later_rounds[unit.fingerprint] = first
 
-    def inherit(self, earlier: "RunRecord | None") -> None:
+    def inherit(self, earlier: RunRecord | None) -> None:
         """Keep the rounds that this run's chains have reached, though it may need fewer."""
         rounds = earlier.later_rounds if earlier else {}
         self.later_rounds |= {key: first for key, first in rounds.items() if first in self.fits}
 
-    def refuse_to_discard(
-        self, earlier: "RunRecord | None", done: set[str], folder: Folder
-    ) -> None:
+    def refuse_to_discard(self, earlier: RunRecord | None, done: set[str], folder: Folder) -> None:
         """Raise, naming what changed, if this run has no use for an earlier run's finished fits."""
         if earlier is None:
             # With `work` deleted, only the very same job is known to give the same draws.

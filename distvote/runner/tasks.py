@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
@@ -14,8 +14,6 @@ from distvote.store.faults import StoreError, io_errors, reporting_faults
 from distvote.store.folder import Folder
 from distvote.store.root import has_root
 from distvote.store.saved import Output, Saved
-
-Result = TypeVar("Result")
 
 ATTEMPTS = 3
 _FIRST_PAUSE_SECONDS = 0.5
@@ -29,7 +27,7 @@ def thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def with_retries(action: Callable[[], Result]) -> Result:
+def with_retries[Result](action: Callable[[], Result]) -> Result:
     """Try again after a fault of the disk or network, and raise the last one."""
     for attempt in range(ATTEMPTS - 1):
         try:
@@ -41,7 +39,7 @@ def with_retries(action: Callable[[], Result]) -> Result:
     return action()
 
 
-def in_store(folder: Folder, action: Callable[[], Result]) -> Result:
+def in_store[Result](folder: Folder, action: Callable[[], Result]) -> Result:
     """Use a store, with retries. Nothing is written where a store no longer is."""
 
     def attempt() -> Result:

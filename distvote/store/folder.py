@@ -41,7 +41,7 @@ class Folder:
         self.is_local = isinstance(self._files, LocalFileSystem)
         self.url: str = self._root if self.is_local else str(url).rstrip("/")
 
-    def __reduce__(self) -> tuple[type["Folder"], tuple[str]]:
+    def __reduce__(self) -> tuple[type[Folder], tuple[str]]:
         return Folder, (self.url,)
 
     def __str__(self) -> str:

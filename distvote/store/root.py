@@ -8,6 +8,8 @@ from typing import Any
 from uuid import uuid4
 
 import xarray as xr
+lazy import zarr
+lazy from zarr.core.buffer import default_buffer_prototype
 
 from distvote.errors import DistvoteError, InputError
 from distvote.store.faults import reporting_faults
@@ -68,8 +70,6 @@ def publish(
     staged: Mapping[str, Any],
 ) -> None:
     """Swap the groups staged under `staging` in, and keep the others of `attributes["groups"]`."""
-    from zarr.core.buffer import default_buffer_prototype
-
     old_attributes, old_nodes = read_root(folder)
     new_groups = [path for path in staged if "/" not in path]
     kept = {
@@ -123,8 +123,6 @@ def open_tree(folder: Folder) -> xr.DataTree:
 @contextmanager
 def naming_damage(folder: Folder) -> Iterator[None]:
     """If what is read within fails because a chunk is corrupt, say whose chunk it is."""
-    import zarr
-
     try:
         yield
     except DistvoteError:
@@ -134,7 +132,7 @@ def naming_damage(folder: Folder) -> Iterator[None]:
             try:
                 if node["node_type"] == "array":
                     zarr.open_array(f"{folder.url}/{path}", mode="r")[...]
-            except (RuntimeError, ValueError):
+            except RuntimeError, ValueError:
                 raise _damaged(folder, path, "cannot be read") from error
         raise
 

@@ -5,7 +5,6 @@ and costs a millisecond, where a Zarr group of small arrays costs a hundred.
 """
 
 import json
-import threading
 import zipfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -20,10 +19,6 @@ from distvote.store.folder import Folder
 
 UNITS = "work/units"
 Output = Mapping[str, xr.Dataset]
-
-# NumPy reads an array's header with Python's parser, which fails at random before Python 3.11.8
-# if two threads use it at once.
-_ONE_READER = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -61,7 +56,7 @@ class Saved:
     def _opened(self) -> Iterator[tuple[Any, dict[str, Any]]]:
         name = f"{UNITS}/{self.fingerprint}.npz"
         try:
-            with self.folder.reading(name) as file, _ONE_READER, np.load(file) as arrays:
+            with self.folder.reading(name) as file, np.load(file) as arrays:
                 yield arrays, json.loads(arrays["header"].item())
         except (zipfile.BadZipFile, EOFError, ValueError) as error:
             raise RunError(

@@ -9,6 +9,8 @@ from distvote.ecological.methods.precincts import among_voters
 from distvote.errors import InputError
 from distvote.inference.convergence import Convergence
 from distvote.inference.rounds import ChainState, Round, Sampling, sample_chains
+lazy from distvote.ecological.kernels.model import Chain, build_model, start_chain
+lazy from distvote.ecological.kernels.sampler import sample
 
 PRIOR_SHAPE = 4.0
 PRIOR_RATE = 2.0
@@ -64,9 +66,6 @@ def fit_rxc(
     >>> fit.draws.share.sel(choice="D").mean(["chain", "draw"]).round(1).values
     array([0.2, 0.8])
     """
-    from distvote.ecological.kernels.model import Chain, build_model, start_chain
-    from distvote.ecological.kernels.sampler import sample
-
     sampling = sampling or Sampling()
     check_sampling(sampling, precincts.sizes["group"], precincts.sizes["choice"])
     if not (0 < shape < np.inf and 0 < rate < np.inf):

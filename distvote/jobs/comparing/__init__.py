@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypeAlias
 
 import pandas as pd
 import xarray as xr
@@ -24,7 +23,7 @@ from distvote.readers.formats import display_name
 from distvote.store.folder import Folder
 from distvote.store.root import open_tree
 
-Source: TypeAlias = xr.DataTree | pd.DataFrame | str | os.PathLike[str]
+type Source = xr.DataTree | pd.DataFrame | str | os.PathLike[str]
 _ESTIMATE = ("mean", "sd", "lower", "upper")
 _CONTEXT = ("size", "homogeneous")
 _OPPOSED = -0.5
@@ -67,7 +66,7 @@ def compare_sources(
             if not both.any():
                 continue
             here = here[0][both], here[1][both]
-        ours, theirs = map(_rows, sides, chosen, here, groups, [interval] * 2)
+        ours, theirs = map(_rows, sides, chosen, here, groups, [interval] * 2, strict=True)
         part = _join(ours, theirs, known=isinstance(second, Known))
         for key in reversed(KEYS):
             if len({pair[0].get(key) for pair in outcomes}) > 1:

@@ -55,7 +55,7 @@ class Elections:
     presidents: Mapping[int, int] = field(default_factory=dict)
     """The president's party on election day, for years past the built-in table."""
 
-    def until(self, year: int) -> "Elections":
+    def until(self, year: int) -> Elections:
         """These elections without the rows after `year`."""
         return replace(self, seats=self.seats[self.seats["year"] <= year])
 

@@ -33,7 +33,7 @@ class Predictive:
     scale: Floats
     dof: Floats
 
-    def select(self, seats: np.ndarray) -> "Predictive":
+    def select(self, seats: np.ndarray) -> Predictive:
         return replace(self, location=self.location[..., seats])
 
     def _beta_shapes(self) -> tuple[Floats, Floats]:

@@ -7,6 +7,7 @@ from distvote.inference.rounds import ChainState, Round
 from distvote.logisticc.kernels.arrays import State
 from distvote.logisticc.methods.design import Design
 from distvote.logisticc.methods.posterior import label_trace
+lazy from distvote.logisticc.kernels import chain
 
 WARMUP, THIN = 200, 4
 
@@ -15,8 +16,6 @@ def advance(
     design: Design, saved: ChainState | None, this_round: Round, rng: np.random.Generator
 ) -> tuple[xr.Dataset, ChainState]:
     """Run one round of one chain."""
-    from distvote.logisticc.kernels import chain
-
     grid, priors = design.grid, design.priors
     if saved is None:
         state = chain.start_chain(grid, priors, rng)

@@ -8,6 +8,7 @@ from distvote.kernels.dtypes import Floats
 from distvote.logisticc.methods.covariates import code_covariates
 from distvote.logisticc.methods.design import Design, imputed_seats
 from distvote.logisticc.methods.forecast import Predictive, YearDraws, draw_year, same_party_share
+lazy from distvote.logisticc.kernels.swing import seats_at_votes
 
 VOTES = np.arange(35, 66) / 100
 """The mean district votes at which the seats-votes curve is given."""
@@ -71,8 +72,6 @@ def fairness(shares: Floats) -> xr.Dataset:
     >>> float(fairness(np.array([[[0.2, 0.55, 0.55, 0.7]]]))["partisan_bias"].squeeze())
     0.25
     """
-    from distvote.logisticc.kernels.swing import seats_at_votes
-
     inside = np.clip(shares.reshape(-1, shares.shape[-1]), 1e-6, 1 - 1e-6)
     curve = seats_at_votes(np.ascontiguousarray(inside), VOTES).reshape(*shares.shape[:-1], -1)
     at = dict(zip(VOTES, np.moveaxis(curve, -1, 0), strict=True))

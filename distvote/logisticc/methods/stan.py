@@ -88,7 +88,7 @@ def as_trace(draws: dict[str, np.ndarray], design: Design) -> Trace:
     base, district_scale = draws["base"], variable("district_scale", 1)
     effects = draws["yearly"].transpose(0, 2, 1) - base[:, None]
     year_scale = np.zeros_like(base)
-    year_scale[:, priors.varies] = variable("year_scale", priors.varies.sum())
+    year_scale[:, priors.varies] = variable("year_scale", int(priors.varies.sum()))
     return Trace(
         position=np.hstack([effects.reshape(count, -1), base, district_scale]),
         year_scale=year_scale,

@@ -89,7 +89,7 @@ class Variant:
     def to_share(self, value: Any) -> Any:
         return expit(value) if self.scale == "logit" else np.clip(value + 0.5, 0.0, 1.0)
 
-    def extended(self, covariates: Sequence[str] = (), varying: Sequence[str] = ()) -> "Variant":
+    def extended(self, covariates: Sequence[str] = (), varying: Sequence[str] = ()) -> Variant:
         """This variant with a user's covariates. They vary only if it has year effects."""
         return replace(
             self,

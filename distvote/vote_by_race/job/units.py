@@ -19,6 +19,7 @@ from distvote.vote_by_race.methods.model import VoteModel
 from distvote.vote_by_race.methods.prior import DRAWS, prior_shares
 from distvote.vote_by_race.methods.quantities import weighted_mean
 from distvote.vote_by_race.methods.synthesis import synthesize
+lazy from distvote.vote_by_race.methods.solver import Solver
 
 _FIXED_BY_CALIBRATION = 1e-7
 
@@ -48,8 +49,6 @@ def join_population(groups: Sequence[Saved], places: xr.Dataset, knows_turnout: 
 
 def prepare_constraints(population: Saved, known: Known) -> Output:
     """Weight the cells, and refuse targets that are out of reach."""
-    from distvote.vote_by_race.methods.solver import Solver
-
     people = population["people"]["adults"]
     if "turnout" in people.dims:
         is_voters = known.universe == "voters"

@@ -54,7 +54,7 @@ class _Problem:
     margin: Floats
     tolerance: Floats
 
-    def districts(self, which: NDArray) -> "_Problem":
+    def districts(self, which: NDArray) -> _Problem:
         return replace(
             self,
             population=self.population[which],

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.interpolate import BSpline
 
 BASIS_SIZE = 10
 
@@ -13,8 +14,6 @@ def spline_columns(x: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray
     their squared coefficients (Wand and Ormerod 2008). They are cleared of their own straight
     lines, and scaled so that standard normal coefficients give a curve of variance 1.
     """
-    from scipy.interpolate import BSpline
-
     size = min(BASIS_SIZE, len(np.unique(x)))
     if size == 1:
         return np.empty((len(x), 0)), np.empty((len(x), 0))

@@ -11,6 +11,7 @@ from distvote.inference.summary import SAMPLE, rechunk
 from distvote.vote_by_race.methods.cells import with_cells
 from distvote.vote_by_race.methods.constraints import cell_variables, constraints, group_variable
 from distvote.vote_by_race.methods.model import VoteModel
+lazy from distvote.vote_by_race.methods.solver import Solver
 
 CALIBRATIONS = ("none", "one-way", "two-way")
 _FEWEST_DISTRICTS_TO_CARRY = 5
@@ -44,8 +45,6 @@ def calibrate(
     >>> results["estimates/share"].sel(calibration="two-way", chain=0, draw=0).values.round(6)
     array([[0.6, 0.1]])
     """
-    from distvote.vote_by_race.methods.solver import Solver
-
     districts = model.areas.index
     if len(odd := districts.symmetric_difference(voters.indexes["district"])):
         raise InputError(f"The voters and the model differ on district {odd[0]!r}.", "Match them.")
@@ -98,8 +97,6 @@ def calibrate_draws(
 
     A draw's targets depend on `seed` and its own labels, so not on how the draws are chunked.
     """
-    from distvote.vote_by_race.methods.solver import Solver
-
     solver, voters = Solver(known), group_voters(known)
     group, has_targets = group_variable(known["weight"]), "target" in known.dims
     stages = np.flatnonzero([True, "result" in known or carried is not None, has_targets])

@@ -65,8 +65,9 @@ def constraints(
     if returns is not None:
         yes, no = (_aligned(returns[side], weight, "The returns") for side in ("yes", "no"))
         if (closed := ~((yes > 0) & (no > 0))).any():
+            district = closed.idxmax("district").item()
             raise InputError(
-                f"{closed.idxmax().item()} has no votes on one side, which no shift can reach.",
+                f"{district} has no votes on one side, which no shift can reach.",
                 "Use a contested race, or leave the district out.",
             )
         known["weight"], known["result"] = weight * ((yes + no) / totals), yes / (yes + no)

@@ -1,7 +1,5 @@
 """Fits the vote model, by either engine, and labels the draws."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
@@ -13,6 +11,8 @@ import xarray as xr
 from distvote.inference.rounds import ChainState, Round, Sampling, sample_chains
 from distvote.vote_by_race.kernels.sampler import arrays
 from distvote.vote_by_race.methods.model import VoteModel
+lazy from distvote.inference.stan import advance_stan_chain
+lazy from distvote.vote_by_race.kernels.sampler import chain, warmup
 
 SAMPLE_STATS = ("acceptance_rate", "n_steps", "lp", "diverging")
 _DEFAULTS = {
@@ -66,8 +66,6 @@ def advance_chain(
 def _advance_native(
     model: VoteModel, saved: ChainState | None, this_round: Round, rng: np.random.Generator
 ) -> tuple[Mapping[str, np.ndarray], ChainState]:
-    from distvote.vote_by_race.kernels.sampler import chain, warmup
-
     plain = as_arrays(model)
     if saved is None:
         state, tuning = warmup.start(plain, this_round.warmup, rng)
@@ -81,8 +79,6 @@ def _advance_native(
 def _advance_stan(
     model: VoteModel, state: ChainState | None, this_round: Round, rng: np.random.Generator
 ) -> tuple[Mapping[str, np.ndarray], ChainState]:
-    from distvote.inference.stan import advance_stan_chain
-
     plain = as_arrays(model)
     design, trials, successes = _flat_cells(model)
     district, cell = np.nonzero(trials)

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 
 from distvote.errors import InputError
-from distvote.inference.summary import Labelled, as_labels, select
+from distvote.inference.summary import as_labels, select
 from distvote.vote_by_race.methods.constraints import (
     area_levels,
     cell_variables,
@@ -56,7 +56,7 @@ def weighted_mean(values: xr.DataArray, weights: xr.DataArray, by: Sequence[str]
     ).rename(values.name)
 
 
-def total(values: Labelled, by: Sequence[str]) -> Labelled:
+def total[Labelled: (xr.DataArray, xr.Dataset)](values: Labelled, by: Sequence[str]) -> Labelled:
     """The sum over cell variables and districts, but for those in `by`. Draws are kept."""
     levels = area_levels(values)
     named = [name for name in levels if name in by]

@@ -9,6 +9,8 @@ import xarray as xr
 
 from distvote.errors import InputError, RunError
 from distvote.inference.formulas import design_matrix
+lazy from distvote.vote_by_race.kernels.balanced_logit import fit_balanced_logit
+lazy from distvote.vote_by_race.kernels.rake import rake
 
 MARGIN_TOLERANCE = 0.01
 TURNOUT_TOLERANCE = 0.001
@@ -152,8 +154,6 @@ def add_variable(
     seed = fitted.transpose("district", *shared, *others, name)
     tables = seed.values.reshape(adults.size, -1, margin.sizes[name])
     columns = wanted.transpose("district", *shared, name).values.reshape(adults.size, -1)
-    from distvote.vote_by_race.kernels.rake import rake
-
     raked, converged = rake(tables, tables.sum(axis=2), columns)
     _require_convergence(converged, table, name)
     return seed.copy(data=raked.reshape(seed.shape)).transpose(*fitted.dims)
@@ -235,8 +235,6 @@ def _split_cells(
     if len(categories) == 1:
         probabilities, log_likelihood = np.ones(population.shape), np.zeros(len(table))
     else:
-        from distvote.vote_by_race.kernels.balanced_logit import fit_balanced_logit
-
         probabilities, log_likelihood, converged = fit_balanced_logit(
             design, counts, population, targets, tolerance, prior_scale
         )

@@ -84,7 +84,7 @@ def read_citizens(reading: Reading, tables: list[CensusTable]) -> xr.DataArray |
     totals = _totals(tables[0])
     ratio = _totals(citizens) / totals
     if (wrong := (ratio > 1 + MOST_DISAGREEMENT) | (ratio < MOST_DISAGREEMENT)).any():
-        district = wrong.idxmax().item()
+        district = wrong.idxmax("district").item()
         raise InputError(
             f"{citizens.name} has {_totals(citizens).loc[district].item():,.0f} citizens in "
             f"{district}, which has {totals.loc[district].item():,.0f} adults.",
@@ -148,7 +148,7 @@ def _compare_totals(
     totals = _totals(joint)
     # Relative to the smaller, so that it does not matter which table is the joint one.
     gap = np.abs(totals - other) / np.minimum(totals, other).clip(min=1e-9)
-    district, worst = gap.idxmax().item(), gap.max().item()
+    district, worst = gap.idxmax("district").item(), gap.max().item()
     if worst <= MOST_DISAGREEMENT + 1e-12:
         if worst >= 0.0005:
             reading.notes.append(

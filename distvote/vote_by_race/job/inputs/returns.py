@@ -86,7 +86,7 @@ def check_votes(results: Results, adults: xr.DataArray, eligible: xr.DataArray |
     votes = two_sides if results.votes is None else results.votes
     allowed = adults * eligible
     if (wrong := votes >= allowed).any():
-        district = wrong.idxmax().item()
+        district = wrong.idxmax("district").item()
         raise InputError(
             f"{results.name} has {votes.loc[district].item():,.0f} votes in {district}, where "
             f"{allowed.loc[district].item():,.0f} adults could vote.",
