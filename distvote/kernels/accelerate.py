@@ -16,6 +16,7 @@ from numba.core.caching import FunctionCache, IndexDataCacheFile
 # Kernels release the GIL because a local cluster's workers are threads. None is parallel, because
 # a task has one core.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+_REORDERED = {"reassoc", "contract"}
 _IMPORT_ROOT = Path(__file__).parents[2]
 
 
@@ -29,7 +30,12 @@ def vector_kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
     Full `fastmath` is never used: it assumes away the infinities and NaNs that samplers reject on.
     """
-    return _compile(function, fastmath={"reassoc", "contract"})
+    return _compile(function, fastmath=_REORDERED)
+
+
+def lane_kernel[Function: Callable[..., Any]](function: Function) -> Function:
+    """Compile a step of a `vector_kernel`'s loop. Left as a call, it would keep the loop scalar."""
+    return _compile(function, fastmath=_REORDERED, forceinline=True)
 
 
 def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:

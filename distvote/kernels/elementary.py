@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from distvote.kernels.accelerate import vector_kernel
+from distvote.kernels.accelerate import lane_kernel
 
 _LOG_TWO = math.log(2)
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
@@ -16,7 +16,7 @@ _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 _ATANH_SERIES = tuple(2 / power for power in range(19, 0, -2))
 
 
-@vector_kernel
+@lane_kernel
 def exp(x: float) -> float:
     """e^x = 2^k · e^r with |r| ≤ log(2) / 2. `x` is clipped to ±700."""
     x = min(max(x, -700.0), 700.0)
@@ -28,7 +28,7 @@ def exp(x: float) -> float:
     return series * np.int64((np.int32(twos) + 1023) << 52).view(np.float64)
 
 
-@vector_kernel
+@lane_kernel
 def log(x: float) -> float:
     """log(2^k · m) = k · log 2 + 2 · atanh((m − 1) / (m + 1)), for finite x above 1e-307."""
     bits = np.float64(x).view(np.int64)

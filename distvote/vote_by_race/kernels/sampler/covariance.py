@@ -10,7 +10,7 @@ Areas lie along the last axis, so that those operations vectorise.
 import numpy as np
 
 from distvote.kernels import elementary
-from distvote.kernels.accelerate import kernel, vector_kernel
+from distvote.kernels.accelerate import kernel, lane_kernel, vector_kernel
 from distvote.kernels.dtypes import Floats
 from distvote.kernels.slice import overrelaxed_scale, slice_step_within
 
@@ -75,7 +75,7 @@ def _change(old: float, new: float, along: float, across: float) -> tuple[float,
     return new * along - old, new * across, (new * new - old * old) / 2
 
 
-@vector_kernel
+@lane_kernel
 def _woodbury(
     products: Floats, area: int, change: tuple[float, float, float]
 ) -> tuple[float, float, float, float]:

@@ -9,7 +9,7 @@ no inner loop, so the arithmetic vectorises.
 import numpy as np
 
 from distvote.kernels import elementary
-from distvote.kernels.accelerate import kernel, vector_kernel
+from distvote.kernels.accelerate import kernel, lane_kernel, vector_kernel
 from distvote.kernels.dtypes import Floats
 
 _SERIES_SWITCH = 4.0  # Either series is exact to double precision here.
@@ -55,7 +55,7 @@ def _propose(drift: Floats, normal: Floats, uniform: Floats) -> Floats:
     return times
 
 
-@vector_kernel
+@lane_kernel
 def _acceptance(time: float) -> float:
     """The exit time's density over its bound: Σ (−1)ⁿ (2n + 1) exp(−2n(n + 1) / time)."""
     is_short = time < _SERIES_SWITCH
