@@ -62,24 +62,27 @@ def print_ratio(title, ours, peer):
     print(f"ratio to the peer: {peer / ours:.3g}")
 
 
-def bulk_ess(draws):
-    """ArviZ's bulk ESS of each varying quantity in an array of (chain, draw, ...)."""
+def effective_sizes(draws, method="bulk"):
+    """ArviZ's ESS of each varying quantity in an array of (chain, draw, ...)."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         import arviz
 
     draws = np.asarray(draws, float)
     quantities = np.moveaxis(draws.reshape(*draws.shape[:2], -1), -1, 0)
-    return np.array([float(arviz.ess(q, method="bulk")) for q in quantities if np.ptp(q) > 0])
+    return np.array([float(arviz.ess(q, method=method)) for q in quantities if np.ptp(q) > 0])
 
 
-def largest_z(first, second):
-    """The largest difference between two samplers' means, in Monte Carlo standard errors."""
+def agreement(first, second):
+    """How far two samplers' means differ, in Monte Carlo standard errors."""
     first, second = (np.asarray(d).reshape(*np.shape(d)[:2], -1) for d in (first, second))
     varying = (np.ptp(first, axis=(0, 1)) > 0) & (np.ptp(second, axis=(0, 1)) > 0)
     first, second = first[..., varying], second[..., varying]
-    variance = sum(draws.var(axis=(0, 1)) / bulk_ess(draws) for draws in (first, second))
-    return float(np.max(abs(first.mean(axis=(0, 1)) - second.mean(axis=(0, 1))) / variance**0.5))
+    variance = sum(
+        draws.var(axis=(0, 1)) / effective_sizes(draws, "mean") for draws in (first, second)
+    )
+    z = (first.mean(axis=(0, 1)) - second.mean(axis=(0, 1))) / variance**0.5
+    return f"  max |z| {abs(z).max():.1f} of {len(z)}, rms {np.mean(z**2) ** 0.5:.2f}"
 
 
 @dataclass
@@ -97,11 +100,11 @@ def print_comparison(title, ours, *peers):
     print(f"\n{title}\n{'sampler':<12}" + "".join(f"{column:>9}" for column in columns))
     rates = []
     for score in (ours, *peers):
-        ess = bulk_ess(score.draws)
+        ess = effective_sizes(score.draws)
         rates.append(ess.min() / score.seconds)
-        agreement = "" if score is ours else f"  max |z| {largest_z(ours.draws, score.draws):.1f}"
+        beside_ours = "" if score is ours else agreement(ours.draws, score.draws)
         print(
             f"{score.sampler:<12}{score.seconds:>9.2f}{ess.min():>9.0f}{np.median(ess):>9.0f}"
-            f"{rates[-1]:>9.4g}{score.seconds.mebibytes:>9.0f}{agreement}"
+            f"{rates[-1]:>9.4g}{score.seconds.mebibytes:>9.0f}{beside_ours}"
         )
     print(f"ratio to the fastest peer: {rates[0] / max(rates[1:]):.1f}")
