@@ -10,6 +10,7 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
+from distvote.runner.allocator import reuse_freed_memory
 from distvote.store.faults import StoreError, io_errors, reporting_faults
 from distvote.store.folder import Folder
 from distvote.store.root import has_root
@@ -71,6 +72,7 @@ class UnitTask:
             return
         # Each task has one core, and the draws must not depend on how BLAS splits a sum.
         thread_pools().limit(limits=1)
+        reuse_freed_memory()
         start = time.perf_counter()
         output = with_retries(lambda: self.function(**self.arguments))
         marker = {"name": self.name, "seconds": round(time.perf_counter() - start, 3)}
