@@ -22,6 +22,7 @@ from distvote.commands.main import run
 from distvote.commands.options import JobFile, Overrides, Refit
 from distvote.errors import InputError
 from distvote.runner.cluster import WORKER_ENVIRONMENT
+from distvote.runner.tls import isolate_tls_failures
 
 _TOP_UP_SECONDS = 2
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -43,6 +44,7 @@ def submit(
     refit: Refit = False,
 ) -> None:
     os.environ.update(WORKER_ENVIRONMENT)  # sbatch hands the environment on.
+    isolate_tls_failures()  # Workers can come and go while the inputs are still being read.
     try:
         logs.mkdir(parents=True, exist_ok=True)
         cluster = SLURMCluster(

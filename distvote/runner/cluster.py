@@ -12,6 +12,7 @@ from distributed.comm import inproc
 from distributed.utils import silence_logging_cmgr
 
 from distvote.errors import InputError
+from distvote.runner.tls import isolate_tls_failures
 
 WORKER_ENVIRONMENT = {
     # A worker holds no results, so one that paused for memory could never free any and resume.
@@ -37,6 +38,7 @@ def connect(scheduler: str | None = None, workers: int | None = None) -> Iterato
             "A scheduler has its own workers, so a number of local ones cannot be given too.",
             "Leave out --workers or --scheduler.",
         )
+    isolate_tls_failures()
     # A task carries its inputs, since workers have no input files.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "10GB"}):
         if scheduler is not None:
