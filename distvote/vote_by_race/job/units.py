@@ -146,7 +146,9 @@ def diagnose_shares(blocks: Sequence[Saved], known: Saved, name: str) -> Output:
     watched: dict[str, xr.DataArray] = {}
     for level in [None, *area_levels(voters)]:
         pooled = weighted_mean(shares, voters, [level, group] if level else [group])
-        is_free = pooled.max(SAMPLE) - pooled.min(SAMPLE) > _FIXED_BY_CALIBRATION
+        # Skipping NaNs warns of groups with no voters, and xarray's muting fails between threads.
+        spread = pooled.max(SAMPLE, skipna=False) - pooled.min(SAMPLE, skipna=False)
+        is_fixed = spread <= _FIXED_BY_CALIBRATION
         label = f"{name} share" + (f" by {level}" if level else "")
-        watched[label] = pooled.where(is_free).reset_coords(drop=True)
+        watched[label] = pooled.where(~is_fixed).reset_coords(drop=True)
     return {"convergence": xr.Dataset(attrs=asdict(diagnose(xr.Dataset(watched))))}
